@@ -1,0 +1,84 @@
+# Builds everything into $(BUILD), which is laid out like an installed tree and usable in place.
+# A program is a folder in bin/; its build.mk names the libraries that it links beyond libjq.
+
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build
+PKG_CONFIG ?= pkg-config
+
+# WERROR=1 makes warnings fatal. SANITIZE=address,undefined builds for the sanitizers; use another
+# BUILD for it.
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wvla -Wstrict-prototypes -Wmissing-prototypes \
+	-Wimplicit-fallthrough -Wno-missing-field-initializers $(if $(WERROR),-Werror)
+HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection \
+	$(if $(SANITIZE),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3) \
+	$(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),-fcf-protection)
+sanitize = $(if $(1),-fsanitize=$(1) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+RTS_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DRTS_VERSION='"$(VERSION)"' \
+	-iquote libcommon
+COMPILE = $(CC) $(RTS_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(HARDENING) -ffunction-sections \
+	-fdata-sections $(CFLAGS)
+LINK = $(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections $(LDFLAGS)
+COMMON_LIBS := -ljq -lmd
+
+OBJ := $(BUILD)/obj
+LIBEXEC := $(BUILD)/libexec/rts
+SHARE := $(BUILD)/share/rts
+LIBCOMMON := $(OBJ)/libcommon.a
+objects = $(patsubst %.c,$(OBJ)/%.o,$(1))
+libs = $(shell $(PKG_CONFIG) --libs $(1))
+
+.PHONY: all everything install uninstall clean test lint format
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+all: everything
+
+# What `all` builds, and what `install` copies from $(BUILD). Each build.mk may add to it.
+PRODUCTS := $(patsubst bin/%/main.c,$(BUILD)/bin/%,$(wildcard bin/*/main.c))
+include $(wildcard libcommon/*/build.mk bin/*/build.mk worker/*/build.mk share/build.mk \
+	share/*/build.mk tests/*/build.mk)
+everything: $(PRODUCTS)
+
+$(OBJ)/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(COMPILE) $(call sanitize,$(SANITIZE)) $(EXTRA_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(LIBCOMMON): $(call objects,$(wildcard libcommon/*/*.c)) $(GENERATED_OBJECTS)
+	$(RM) $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/bin/%: $$(call objects,$$(wildcard bin/$$*/*.c)) $(LIBCOMMON)
+	@mkdir -p $(@D)
+	$(LINK) $(call sanitize,$(SANITIZE)) -o $@ $^ $(LIBS_$*) $(COMMON_LIBS) $(LDLIBS)
+
+INSTALLED = $(patsubst $(BUILD)/%,%,$(PRODUCTS))
+install: all
+	@set -e; umask 022; for item in $(INSTALLED); do \
+		target="$(DESTDIR)$(PREFIX)/$$item"; \
+		mkdir -p "$${target%/*}"; rm -rf "$$target"; \
+		cp -R "$(BUILD)/$$item" "$$target"; chmod -R u=rwX,go=rX "$$target"; \
+	done
+	@echo "Installed in $(DESTDIR)$(PREFIX)"
+
+uninstall:
+	for item in $(INSTALLED); do rm -rf "$(DESTDIR)$(PREFIX)/$$item"; done
+
+test:
+	scripts/test
+
+lint:
+	scripts/lint
+
+format:
+	scripts/lint --fix
+
+clean:
+	rm -rf $(BUILD)
+
+# For scripts: `make -s print-NAME`.
+print-%:
+	@: $(info $($*))
+
+-include $(shell find $(OBJ) -name '*.d' 2>/dev/null)

@@ -1,0 +1,94 @@
+/*
+ * Every size, count, depth and timeout that more than one program must agree on. A bound that one
+ * program alone enforces is in that program's own bounds.h.
+ *
+ * CHARS are UTF-16 code units and JSON_BYTES are the size of a value as JSON, quotes included,
+ * because that is how pi-roundtable-sandbox measures the files that we share with it.
+ */
+#pragma once
+
+#define KIB(n) ((n)*1024L)
+#define MIB(n) (KIB(n) * 1024L)
+
+/* JSON. libjq spends about 400 bytes on an empty object, so bytes alone do not bound memory. */
+#define RTS_MAX_JSON_DEPTH 64
+#define RTS_MAX_JSON_VALUES 65536
+
+/* Errors: room for two paths, or for an upstream's explanation. */
+#define RTS_MAX_MESSAGE_BYTES 1024
+#define RTS_MAX_WARNINGS 6
+
+/* Requests. The longest text with every character escaped is 188 KiB. */
+#define RTS_MAX_REQUEST_BYTES KIB(256)
+#define RTS_MAX_TEXT_CHARS 32000
+#define RTS_MAX_ID_CHARS 256
+#define RTS_MAX_CHANNEL_CHARS 1024
+/* Between pipeline steps a request travels with its state and the worker's output. */
+#define RTS_MAX_ENVELOPE_BYTES MIB(8)
+
+/* Config. It is shallower than other JSON so that a tool's schema still fits in a request. */
+#define RTS_MAX_CONFIG_BYTES MIB(1)
+#define RTS_MAX_CONFIG_DEPTH 48
+#define RTS_MAX_NAME_CHARS 48
+#define RTS_MAX_URL_CHARS 4096
+#define RTS_MAX_PATH_CHARS 4000
+#define RTS_MAX_PROMPT_JSON_BYTES KIB(32)
+#define RTS_MAX_SECRET_BYTES KIB(16)
+/* sun_path holds 107; the original's limit leaves room for other platforms. */
+#define RTS_MAX_SOCKET_PATH_BYTES 100
+
+/* Notes, across all of a channel's scopes. */
+#define RTS_MAX_NOTES 256
+#define RTS_MAX_NOTES_JSON_BYTES KIB(512)
+#define RTS_MAX_NOTE_KEY_CHARS 128
+#define RTS_MAX_NOTE_TEXT_CHARS 2048
+
+/* History: ten exchanges. */
+#define RTS_MAX_HISTORY_ENTRIES 20
+#define RTS_MAX_HISTORY_JSON_BYTES KIB(8)
+
+/* Replies kept for a repeated turnId. The newest is kept whatever its size. */
+#define RTS_MAX_STORED_REPLIES 64
+#define RTS_MAX_STORED_REPLIES_JSON_BYTES KIB(256)
+
+/* A state file as found on disk: four times the largest that we write, for hand-edited ones. */
+#define RTS_MAX_STATE_FILE_BYTES MIB(2)
+#define RTS_MAX_ROUTING_BYTES MIB(16)
+#define RTS_MAX_ROUTING_CHANNELS 250000
+
+/* What a worker may print. */
+#define RTS_MAX_WORKER_STDOUT_BYTES MIB(2)
+#define RTS_MAX_WORKER_STDERR_BYTES KIB(128)
+#define RTS_MAX_REPLY_CHARS 100000
+
+/* A sandbox. */
+#define RTS_SANDBOX_TMP_BYTES MIB(64)
+#define RTS_SANDBOX_OPEN_FILES 256
+/* Leftovers of killed turns that each turn looks at: more than a turn can leave. */
+#define RTS_SWEEP_ENTRIES 4
+
+/* A broker's socket. The dummy key is for clients that insist on having one. */
+#define RTS_DUMMY_KEY "sandbox-dummy-key"
+#define RTS_MAX_BROKER_CONNECTIONS 16
+#define RTS_BROKER_HEADER_TIMEOUT_MS 10000
+#define RTS_BROKER_BODY_TIMEOUT_MS 60000
+#define RTS_MAX_BROKER_HEADER_BYTES KIB(32)
+#define RTS_MAX_BROKER_BODY_BYTES KIB(256)
+#define RTS_MAX_BROKER_ANSWER_BYTES MIB(1)
+/* How long a process that was asked to stop has before it is killed. */
+#define RTS_STOP_GRACE_MS 2000
+
+/* A model request. The context stays a quarter below the broker's body limit. */
+#define RTS_MAX_CONTEXT_JSON_BYTES KIB(192)
+#define RTS_MAX_MESSAGES 128
+#define RTS_MAX_TOOLS 128
+#define RTS_MAX_TOOLS_JSON_BYTES KIB(32)
+#define RTS_MAX_CALLS_PER_MESSAGE 8
+#define RTS_MAX_FUNCTION_NAME_CHARS 64
+/* Some gateways carry a signature inside a call's id. */
+#define RTS_MAX_CALL_ID_CHARS 8192
+/* One reasoning field or signature, which must go back to the provider whole. */
+#define RTS_MAX_ECHO_JSON_BYTES KIB(128)
+#define RTS_TOOL_RESULT_JSON_BYTES KIB(4)
+/* The least room that a config must leave for the speaker's message and the notes. */
+#define RTS_MIN_MESSAGE_ROOM_BYTES KIB(2)

@@ -1,0 +1,45 @@
+/* Files and directories. Without an `err`, results are a negative errno on failure. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+#include "base/wait.h"
+
+/* Reads a file that the operator named. Links and pipes are theirs to use. -EFBIG past `max`. */
+MUST_CHECK int file_read(const char *path, size_t max, deadline_t deadline, struct buf *into);
+
+/*
+ * Reads `name` in a directory where someone else could write: -EMEDIUMTYPE for anything but a
+ * regular file, which is neither followed nor waited on, and -EFBIG past `max`.
+ */
+MUST_CHECK int file_read_regular(int dir, const char *name, size_t max, struct buf *into);
+
+/* Creates `name` anew with mode 0600, never through what was there, and returns it unsynced. */
+MUST_CHECK int file_create(int dir, const char *name, struct span content);
+
+/* Replaces `name` atomically and durably, by way of "<name>.tmp". The caller holds a lock. */
+MUST_CHECK int file_replace(int dir, const char *name, struct span content);
+
+/* Writes to a file that exists, such as a cgroup's. */
+MUST_CHECK int file_write_setting(int dir, const char *name, const char *value);
+
+/* Appends the names in a directory, without "." and "..". */
+MUST_CHECK int dir_list(int dir, struct strv *into);
+
+/* Removes `name` and all beneath it, following no link. */
+MUST_CHECK int dir_remove_tree(int dir, const char *name);
+
+/*
+ * Opens the directory that config key `key` names, making it and its parents 0700 if need be.
+ * One that belongs to another account or is open to others is bad_config.
+ */
+MUST_CHECK int dir_open_private(const char *path, const char *key, struct rts_err *err);
+
+/* `path` with links resolved as far as it exists, and "." and ".." resolved beyond that. */
+char *path_resolve(const char *path);
+/* Whether the resolved path `inner` is `outer` or lies beneath it. */
+bool path_within(const char *inner, const char *outer);
+char *path_parent(const char *path);
+
+/* `relative` under the prefix that this program runs from: the parent of its bin directory. */
+char *path_installed(const char *relative);

@@ -1,0 +1,26 @@
+/* Bounded, cancellable reads and writes on descriptors. Results are 0 or a negative errno. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/wait.h"
+
+/* One read(), appended to `into`: the count, 0 at the end, or -EFBIG once `into` passes `max`. */
+MUST_CHECK ssize_t io_read_some(int fd, size_t max, struct buf *into);
+
+/* Appends until the end of input; -EFBIG as soon as `into` passes `max`. */
+MUST_CHECK int io_read_all(int fd, size_t max, deadline_t deadline, struct buf *into);
+
+/* Appends one line without its newline, and leaves what follows for another process to read. */
+MUST_CHECK int io_read_line(int fd, size_t max, deadline_t deadline, struct buf *into);
+
+/* Writes everything. The deadline holds only if `fd` is non-blocking. */
+MUST_CHECK int io_write_all(int fd, struct span bytes, deadline_t deadline);
+
+MUST_CHECK int io_set_nonblocking(int fd);
+
+/* A descriptor that reads `content` from its start, never blocks, and cannot be written. */
+MUST_CHECK int io_sealed_file(struct span content);
+
+/* A listening or connected Unix stream socket at `path`. */
+MUST_CHECK int io_unix_listen(const char *path);
+MUST_CHECK int io_unix_connect(const char *path);

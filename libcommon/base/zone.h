@@ -1,0 +1,12 @@
+/* Time in a named zone, from the system's tzdata. */
+#pragma once
+
+#include "base/core.h"
+
+#include <time.h>
+
+/* Whether `zone` is an IANA name that this machine has. libc would silently use UTC. */
+bool zone_exists(const char *zone);
+
+/* strftime in that zone. */
+char *zone_format(const char *zone, time_t when, const char *format);

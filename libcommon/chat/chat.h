@@ -1,0 +1,32 @@
+/* The parts of a Chat Completions conversation that the host and the worker must build alike. */
+#pragma once
+
+#include "json/json.h"
+
+/* The name under which a call to a tool that does not exist is replayed. */
+#define CHAT_INVALID_TOOL "invalid_tool"
+
+/* `text` if it is at most `max` bytes as JSON; otherwise its start and a notice, within `max`. */
+jv chat_cut(struct span text, size_t max);
+
+/* {"role", "content"}, with the content cut to `max`. */
+jv chat_message(const char *role, struct span content, size_t max);
+
+/* A guest's message as the model and the history see it: who spoke is data beside the text. */
+jv chat_user_message(jv speaker, struct span text, size_t max);
+
+/* [a-z][a-z0-9_]*, of at most `max` characters. */
+bool chat_is_name(const char *name, size_t max);
+
+/* The names that the model knows a host tool and an MCP tool by. */
+char *chat_host_function(jv tool);
+char *chat_mcp_function(size_t server_index, jv tool);
+
+/* A request's "tools": the built-in ones, then those of the config's "tools" and "mcp" arrays. */
+jv chat_functions(jv tools, jv mcp);
+
+/*
+ * A field refinement for a JSON Schema: refuses references that are not local fragments, which
+ * would make a provider fetch a URL, and removes "$schema", which real tools always carry.
+ */
+MUST_CHECK int chat_refine_schema(jv *schema, struct rts_err *err);

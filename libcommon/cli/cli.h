@@ -1,0 +1,50 @@
+/* What every program does first and last: options, the request, the result, the exit status. */
+#pragma once
+
+#include "json/json.h"
+
+/* One row parses an option and prints its help. Set exactly one target. */
+struct cli_option {
+    const char *name;  /* without the dashes */
+    const char *value; /* its name in --help; NULL for a flag */
+    const char *help;
+
+    bool *flag;
+    const char **string;
+    struct strv *list; /* may be repeated */
+    double *number;
+    int64_t *integer;
+    int64_t min, max; /* of `number` and `integer` */
+};
+
+struct cli_program {
+    const char *name;
+    const char *usage;                /* what follows the name, a line for each form */
+    const char *about;                /* printed between the usage and the options */
+    const struct cli_option *options; /* ends with { 0 } */
+    size_t max_operands;
+    bool runs_command; /* the first operand ends the options */
+};
+
+/*
+ * Prepares the process (cancellation, no core dumps) and parses the command line. Returns 1 if it
+ * has printed the help or the version, and there is nothing more to do.
+ */
+MUST_CHECK int cli_start(const struct cli_program *program, int argc, char **argv,
+                         struct strv *operands, struct rts_err *err);
+
+/* Reads all of stdin as one JSON object. A terminal gets a usage error, not a wait. */
+MUST_CHECK int cli_read_request(size_t max_bytes, jv *ret, struct rts_err *err);
+
+/* Reads only the first line of stdin, for --host. From then on, the end of stdin cancels. */
+MUST_CHECK int cli_read_request_line(size_t max_bytes, jv *ret, struct rts_err *err);
+
+/* Writes "program: text" to stderr as one line, with anything that a terminal obeys escaped. */
+void cli_say(const char *format, ...) PRINTF_LIKE(1);
+
+/*
+ * Writes the result and returns the exit status. If `r` is negative that is the failure in `err`,
+ * along with any other keys of `reply`. Otherwise it is `reply`: nothing if that is absent, and
+ * the status of its code if it is a failure being passed on.
+ */
+int cli_finish(int r, jv reply, const struct rts_err *err);

@@ -1,0 +1,132 @@
+/* Start-up and option parsing. Not getopt_long: it accepts abbreviations, which a new option
+ * breaks. */
+#include "cli/cli.h"
+
+#include "base/io.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+enum { HELP_COLUMN = 26 };
+
+static int prepare_process(void)
+{
+    /* A closed stdout must not become the next file that we open. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != fd)
+            return -EBADF;
+
+    /* Any of our programs may have been started with a key in its environment. */
+    if (setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 }) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0)
+        return -errno;
+    json_init();
+    return cancel_init();
+}
+
+static void describe_option(struct buf *out, const struct cli_option *option)
+{
+    AUTO_FREE char *left = xasprintf("--%s %s", option->name, option->value ?: "");
+    buf_printf(out, "  %-*s %s\n", HELP_COLUMN - 3, left, option->help);
+}
+
+static void describe_program(struct buf *out, const struct cli_program *program)
+{
+    const char *lead = "Usage:";
+    for (const char *form = program->usage; *form; lead = "") {
+        size_t length = strcspn(form, "\n");
+        buf_printf(out, "%-6s %s %.*s\n", lead, program->name, (int)length, form);
+        form += length + (form[length] == '\n');
+    }
+    buf_printf(out, "\n%s\n\nOptions:\n", program->about);
+    for (const struct cli_option *option = program->options; option->name; option++)
+        describe_option(out, option);
+    describe_option(out, &(struct cli_option){ .name = "help", .help = "print this help" });
+    describe_option(out, &(struct cli_option){ .name = "version", .help = "print the version" });
+    buf_printf(out, "\nSee %s(1) and rts(7).\n", program->name);
+}
+
+static int print_information(const struct cli_program *program, bool help, struct rts_err *err)
+{
+    AUTO_BUF text = { 0 };
+    if (help)
+        describe_program(&text, program);
+    else
+        buf_printf(&text, "%s %s\n", program->name, RTS_VERSION);
+    int r = io_write_all(STDOUT_FILENO, buf_span(&text), NO_DEADLINE);
+    return r < 0 ? rts_fail_errno(err, r, RTS_SYSTEM, "cannot write to stdout") : 1;
+}
+
+static int store_value(const struct cli_option *option, const char *value, struct rts_err *err)
+{
+    bool valid = true;
+    if (option->string) {
+        *option->string = value;
+    } else if (option->list) {
+        strv_add(option->list, value);
+    } else if (option->integer) {
+        valid = text_to_int(value, option->min, option->max, option->integer) == 0;
+    } else {
+        char *end;
+        *option->number = strtod(value, &end);
+        valid = end != value && !*end && *option->number > (double)option->min &&
+                *option->number <= (double)option->max;
+    }
+    if (valid)
+        return 0;
+    return rts_fail(err, RTS_USAGE, "--%s takes %s %" PRId64 " up to %" PRId64, option->name,
+                    option->integer ? "a whole number from" : "a number above", option->min,
+                    option->max);
+}
+
+/* Parses the option at *argv, and moves past its value if that is the next argument. */
+static int parse_option(const struct cli_program *program, char ***argv, struct rts_err *err)
+{
+    const char *word = **argv;
+    for (const struct cli_option *option = program->options; option->name; option++) {
+        const char *tail = str_after(str_after(word, "--"), option->name);
+        if (!tail || (*tail && *tail != '='))
+            continue;
+        if (option->flag && *tail)
+            return rts_fail(err, RTS_USAGE, "--%s takes no value", option->name);
+        if (option->flag) {
+            *option->flag = true;
+            return 0;
+        }
+        const char *value = *tail ? tail + 1 : *++*argv;
+        if (!value)
+            return rts_fail(err, RTS_USAGE, "--%s needs %s", option->name, option->value);
+        return store_value(option, value, err);
+    }
+    /* Without its value, which might be a key given by mistake. */
+    return rts_fail(err, RTS_USAGE, "unknown option %.*s", (int)strcspn(word, "="), word);
+}
+
+int cli_start(const struct cli_program *program, int argc, char **argv, struct strv *operands,
+              struct rts_err *err)
+{
+    program_invocation_short_name = (char *)program->name;
+    int r = prepare_process();
+    if (r < 0)
+        return rts_fail_errno(err, r, RTS_SYSTEM, "cannot start");
+
+    bool options_ended = false;
+    while (argc > 0 && *++argv) {
+        const char *word = *argv;
+        if (options_ended || word[0] != '-' || !word[1]) {
+            if (!operands || (!program->runs_command && operands->len == program->max_operands))
+                return rts_fail(err, RTS_USAGE, "unexpected argument \"%.64s\"", word);
+            strv_add(operands, word);
+            options_ended |= program->runs_command;
+        } else if (str_eq(word, "--")) {
+            options_ended = true;
+        } else if (str_in(word, STR_LIST("--help", "-h", "--version"))) {
+            return print_information(program, !str_eq(word, "--version"), err);
+        } else if (parse_option(program, &argv, err) < 0) {
+            return -1;
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,45 @@
+/* The pieces from which the config's tables are built. */
+#pragma once
+
+#include "json/fields.h"
+
+extern const struct field config_keys[];
+extern const struct field config_tool, config_mcp_server;
+
+/* Field refinements: values.c */
+
+/* Absolute or starting with "~/"; made absolute. */
+int config_refine_path(jv *value, struct rts_err *err);
+/* The same, for a file that must be readable now. */
+int config_refine_readable(jv *value, struct rts_err *err);
+/* Only its outline. What a URL means is decided by the program that uses it, with libcurl. */
+int config_refine_url(jv *value, struct rts_err *err);
+/* [a-z][a-z0-9_]{0,47} */
+int config_refine_name(jv *value, struct rts_err *err);
+/* An array of objects whose "name"s all differ. */
+int config_refine_unique(jv *value, struct rts_err *err);
+/* An argv for the host, and one for inside a sandbox. */
+int config_refine_command(jv *value, struct rts_err *err);
+int config_refine_entrypoint(jv *value, struct rts_err *err);
+int config_refine_image(jv *value, struct rts_err *err);
+int config_refine_header_name(jv *value, struct rts_err *err);
+int config_refine_positive(jv *value, struct rts_err *err);
+int config_refine_not_blank(jv *value, struct rts_err *err);
+int config_refine_time_zone(jv *value, struct rts_err *err);
+/* One of {"env"}, {"file"}, {"command"} and {"host":true}. */
+int config_refine_secret(jv *value, struct rts_err *err);
+
+/* The rows of a "limits" object with these defaults. */
+/* clang-format off */
+#define CONFIG_LIMITS(memory_mb, pids) \
+    { "memoryMb", F_INT, .min = 64, .max = MIB(16), .fallback = #memory_mb }, \
+    { "cpus", F_NUMBER, .max = 4096, .fallback = "1", .refine = config_refine_positive }, \
+    { "pids", F_INT, .min = 8, .max = MIB(4) - 8, .fallback = #pids }, \
+    { "require", F_STRING, .choices = STR_LIST("cgroup", "none") }
+/* clang-format on */
+
+/* Fills in and checks "runRoot", "workspaceRoot" and "stateFile": places.c */
+MUST_CHECK int config_settle_places(jv *config, struct rts_err *err);
+
+/* $variable if that is an absolute path, or else `under_home` in the home directory, or NULL. */
+char *config_xdg_place(const char *variable, const char *under_home);

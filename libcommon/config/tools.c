@@ -1,0 +1,51 @@
+/* The config's "tools" and "mcp" entries. */
+#include "config/keys.h"
+
+#include "chat/chat.h"
+
+#define NO_PARAMETERS "{\"type\":\"object\",\"properties\":{}}"
+
+/* clang-format off */
+#define TOOL_SPEC \
+    { "name", F_STRING, .required = true, .refine = config_refine_name }, \
+    { "description", F_TEXT, .required = true }, \
+    { "parameters", F_OBJECT, .fallback = NO_PARAMETERS, .refine = chat_refine_schema }, \
+    { "maxResultBytes", F_INT, .min = 1, .max = RTS_MAX_CONTEXT_JSON_BYTES }
+/* clang-format on */
+
+static const struct field tool_keys[] = {
+    TOOL_SPEC,
+    { "command", F_ARRAY, .refine = config_refine_command },
+    { "host", F_BOOL },
+    { 0 },
+};
+
+static int refine_tool(jv *tool, struct rts_err *err)
+{
+    if (json_has(*tool, "command") != json_get_bool(*tool, "host"))
+        return 0;
+    return rts_fail(err, RTS_BAD_REQUEST, "needs either \"command\" or \"host\":true");
+}
+
+const struct field config_tool = { .type = F_OBJECT, .fields = tool_keys, .refine = refine_tool };
+
+static const struct field mcp_tool_keys[] = {
+    TOOL_SPEC,
+    { "remoteName", F_STRING, .min = 1, .max = 128 },
+    { 0 },
+};
+
+static const struct field mcp_tool = { .type = F_OBJECT, .fields = mcp_tool_keys };
+
+static const struct field mcp_server_keys[] = {
+    { "name", F_STRING, .required = true, .refine = config_refine_name },
+    { "url", F_STRING, .required = true, .refine = config_refine_url },
+    { "apiKey", F_ANY, .refine = config_refine_secret },
+    { "apiKeyHeader", F_STRING, .refine = config_refine_header_name },
+    { "proxy", F_STRING, .refine = config_refine_url },
+    { "proxyAuth", F_ANY, .refine = config_refine_secret },
+    { "tools", F_ARRAY, .item = &mcp_tool, .fallback = "[]", .refine = config_refine_unique },
+    { 0 },
+};
+
+const struct field config_mcp_server = { .type = F_OBJECT, .fields = mcp_server_keys };

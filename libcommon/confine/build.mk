@@ -1,0 +1,19 @@
+# The seccomp filters: BPF for libcommon, and the sandbox's as a profile for container engines.
+
+FILTER_COMPILER := $(OBJ)/filter-compiler
+GENERATED_OBJECTS += $(OBJ)/filters.o
+PRODUCTS += $(SHARE)/seccomp.json
+
+$(FILTER_COMPILER): $(wildcard libcommon/confine/compiler/*)
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) -o $@ $(filter %.c,$^) $(call libs,libseccomp)
+
+$(OBJ)/filters.c: $(FILTER_COMPILER)
+	$< >$@
+
+$(OBJ)/filters.o: $(OBJ)/filters.c
+	$(COMPILE) -c -o $@ $<
+
+$(SHARE)/seccomp.json: $(FILTER_COMPILER)
+	@mkdir -p $(@D)
+	$< oci >$@

@@ -1,0 +1,158 @@
+/*
+ * Runs at build time, so that no turn pays for libseccomp. Prints the policies as C source holding
+ * BPF programs, or with "oci" the sandbox's policy as a profile for Docker and Podman.
+ */
+#include "policy.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <seccomp.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { HIGHEST_CALL_NUMBER = 1023, MOST_RULES = 2048, NAME_BYTES = 40 };
+
+struct rule {
+    char call[NAME_BYTES];
+    int error; /* 0 allows */
+    struct condition when;
+};
+
+struct rules {
+    struct rule items[MOST_RULES];
+    size_t count;
+    int default_error;
+};
+
+static void require(bool ok, const char *what)
+{
+    if (ok)
+        return;
+    fprintf(stderr, "cannot compile the seccomp policies: %s\n", what);
+    exit(EXIT_FAILURE);
+}
+
+static void add_rule(struct rules *rules, int error, struct condition when)
+{
+    require(rules->count < MOST_RULES, "too many rules");
+    struct rule *rule = &rules->items[rules->count++];
+    *rule = (struct rule){ .error = error, .when = when };
+    snprintf(rule->call, sizeof rule->call, "%.*s", (int)strcspn(when.call, " "), when.call);
+}
+
+static void add_names(struct rules *rules, int error, const char *names)
+{
+    for (; names && *(names += strspn(names, " ")); names += strcspn(names, " "))
+        add_rule(rules, error, (struct condition){ .call = names });
+}
+
+/* libseccomp cannot say "all but these", so this lists what differs from them, bit by bit. */
+static void add_ioctls(struct rules *rules, const uint32_t refused[2])
+{
+    require(refused[0] >> 4 == refused[1] >> 4, "refused ioctls are too far apart");
+    for (uint32_t bit = 1U << 4; bit; bit <<= 1)
+        add_rule(rules, 0, (struct condition){ "ioctl", 1, bit, ~refused[0] & bit });
+    for (uint32_t low = 0; low < 16; low++) {
+        uint32_t request = (refused[0] & ~15U) | low;
+        int error = request == refused[0] || request == refused[1] ? EPERM : 0;
+        add_rule(rules, error, (struct condition){ "ioctl", 1, UINT32_MAX, request });
+    }
+}
+
+static void add_all_others(struct rules *rules)
+{
+    size_t named = rules->count;
+    for (int number = 0; number <= HIGHEST_CALL_NUMBER; number++) {
+        char *call = seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, number);
+        bool decided = !call;
+        for (size_t i = 0; i < named && !decided; i++)
+            decided = strcmp(rules->items[i].call, call) == 0;
+        if (!decided)
+            add_names(rules, 0, call);
+        free(call);
+    }
+}
+
+static void expand(const struct policy *policy, struct rules *rules)
+{
+    rules->count = 0;
+    rules->default_error = policy->refused ? ENOSYS : EPERM;
+    add_names(rules, 0, policy->allowed);
+    add_names(rules, EPERM, policy->refused);
+    add_names(rules, ENOSYS, policy->missing);
+    for (const struct condition *when = policy->conditions; when->call; when++)
+        add_rule(rules, 0, *when);
+    if (policy->refused_ioctls[0])
+        add_ioctls(rules, policy->refused_ioctls);
+    if (policy->refused)
+        add_all_others(rules);
+}
+
+static void print_bpf(const char *name, const struct rules *rules)
+{
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(rules->default_error));
+    require(filter && seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2) == 0, "seccomp_init");
+    /* Another architecture's calls have other numbers, which these rules do not describe. */
+    require(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)) == 0, name);
+
+    for (const struct rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
+        int number = seccomp_syscall_resolve_name(rule->call);
+        if (number < 0 || rule->error == rules->default_error)
+            continue; /* not on this architecture, or refused already */
+        struct scmp_arg_cmp test =
+            SCMP_CMP(rule->when.argument, SCMP_CMP_MASKED_EQ, rule->when.mask, rule->when.value);
+        uint32_t action = rule->error ? SCMP_ACT_ERRNO(rule->error) : SCMP_ACT_ALLOW;
+        require(seccomp_rule_add_array(filter, action, number, rule->when.mask != 0, &test) == 0,
+                rule->call);
+    }
+
+    FILE *program = tmpfile();
+    require(program && seccomp_export_bpf(filter, fileno(program)) == 0, "seccomp_export_bpf");
+    rewind(program);
+    printf("\nstatic const _Alignas(8) unsigned char %s[] = {", name);
+    for (int byte, count = 0; (byte = getc(program)) != EOF; count++)
+        printf("%s%d,", count % 8 ? " " : "\n    ", byte);
+    printf("\n};\nconst struct span filter_%s = { (const char *)%s, sizeof %s };\n", name, name,
+           name);
+    fclose(program);
+    seccomp_release(filter);
+}
+
+static void print_oci(const struct rules *rules)
+{
+    printf("{\"defaultAction\":\"SCMP_ACT_ERRNO\",\"defaultErrnoRet\":%d,\"syscalls\":[",
+           rules->default_error);
+    const char *separator = "\n";
+    for (const struct rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
+        printf("%s{\"names\":[\"%s\"],", separator, rule->call);
+        if (rule->when.mask)
+            printf("\"args\":[{\"index\":%u,\"op\":\"SCMP_CMP_MASKED_EQ\",\"value\":%" PRIu64
+                   ",\"valueTwo\":%" PRIu64 "}],",
+                   rule->when.argument, rule->when.mask, rule->when.value);
+        if (rule->error)
+            printf("\"action\":\"SCMP_ACT_ERRNO\",\"errnoRet\":%d}", rule->error);
+        else
+            printf("\"action\":\"SCMP_ACT_ALLOW\"}");
+        separator = ",\n";
+    }
+    printf("\n]}\n");
+}
+
+int main(int argc, char **argv)
+{
+    static struct rules rules;
+    if (argc > 1 && strcmp(argv[1], "oci") == 0) {
+        expand(&policies[0], &rules);
+        print_oci(&rules);
+    } else {
+        printf("/* Generated from libcommon/confine/compiler. */\n");
+        printf("#include \"confine/confine.h\"\n");
+        for (const struct policy *policy = policies; policy->name; policy++) {
+            expand(policy, &rules);
+            print_bpf(policy->name, &rules);
+        }
+    }
+    return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,114 @@
+/* Which system calls each kind of confined process keeps. */
+#include "policy.h"
+
+#include <linux/sched.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+/* The kernel reads an int argument from the low half of its register, whatever the rest holds. */
+#define INT_BITS 0xFFFFFFFFU
+
+#define NEW_NAMESPACES \
+    (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | \
+     CLONE_NEWCGROUP)
+
+#if defined(__s390__)
+#define CLONE_FLAGS_ARGUMENT 1
+#else
+#define CLONE_FLAGS_ARGUMENT 0
+#endif
+
+static const char sandbox_refused[] =
+    /* A new user namespace brings capabilities, and with them most of the kernel's surface. */
+    "unshare setns mount umount umount2 pivot_root chroot open_tree move_mount fsopen fsconfig "
+    "fsmount fspick mount_setattr open_by_handle_at name_to_handle_at "
+    /* Reaching into another process. */
+    "ptrace process_vm_readv process_vm_writev process_madvise pidfd_getfd kcmp "
+    /* The keyring is not namespaced. */
+    "add_key request_key keyctl "
+    /* Large kernel interfaces with a history of escapes. */
+    "bpf perf_event_open userfaultfd io_uring_setup io_uring_enter io_uring_register "
+    "fanotify_init mbind migrate_pages move_pages set_mempolicy set_mempolicy_home_node "
+    "modify_ldt vm86 vm86old uselib "
+    /* The machine's own business. All but syslog also need a capability that we never give. */
+    "syslog acct reboot swapon swapoff kexec_load kexec_file_load init_module finit_module "
+    "delete_module iopl ioperm quotactl quotactl_fd settimeofday clock_settime clock_settime64 "
+    "sethostname setdomainname vhangup lookup_dcookie nfsservctl sysfs ustat _sysctl "
+    /* Its arguments are in memory, where a filter cannot see the socket family. */
+    "socketcall";
+
+static const struct condition sandbox_conditions[] = {
+    { "clone", CLONE_FLAGS_ARGUMENT, NEW_NAMESPACES, 0 },
+    /* AF_VSOCK, for one, reaches the hypervisor from any network namespace. */
+    { "socket", 0, INT_BITS, AF_UNIX },
+    { "socket", 0, INT_BITS, AF_INET },
+    { "socket", 0, INT_BITS, AF_INET6 },
+    { "socket", 0, INT_BITS, AF_NETLINK },
+    { "socketpair", 0, INT_BITS, AF_UNIX },
+    { "personality", 0, INT_BITS, 0 },
+    { "personality", 0, INT_BITS, INT_BITS }, /* only asks */
+    { 0 },
+};
+
+/* RLIMIT_DATA does not count shared memory or stacks, so without a cgroup they are closed. */
+static const struct condition uncounted_conditions[] = {
+    { "mmap", 3, MAP_SHARED | MAP_GROWSDOWN, 0 },
+    { "mmap", 3, MAP_ANONYMOUS | MAP_GROWSDOWN, 0 },
+    { "mmap2", 3, MAP_SHARED | MAP_GROWSDOWN, 0 },
+    { "mmap2", 3, MAP_ANONYMOUS | MAP_GROWSDOWN, 0 },
+    { 0 },
+};
+
+#define COMPUTE \
+    "read readv write writev close lseek poll ppoll ppoll_time64 brk munmap mremap madvise " \
+    "futex futex_time64 getrandom clock_gettime clock_gettime64 gettimeofday time getpid gettid " \
+    "rt_sigaction rt_sigprocmask rt_sigreturn sigreturn sigaltstack restart_syscall exit " \
+    "exit_group "
+
+/* clang-format off */
+#define NO_NEW_CODE \
+    { "mmap", 2, PROT_EXEC, 0 }, { "mmap2", 2, PROT_EXEC, 0 }, { "mprotect", 2, PROT_EXEC, 0 }
+/* clang-format on */
+
+static const struct condition compute_conditions[] = {
+    NO_NEW_CODE,
+    { 0 },
+};
+
+static const struct condition worker_conditions[] = {
+    NO_NEW_CODE,
+    { "socket", 0, INT_BITS, AF_UNIX },
+    { 0 },
+};
+
+static const struct condition server_conditions[] = {
+    NO_NEW_CODE,
+    /* Not a datagram pair, which could be aimed at any socket on the host. */
+    { "socketpair", 1, 0xF, SOCK_STREAM },
+    { 0 },
+};
+
+const struct policy policies[] = {
+    {
+        .name = "sandbox",
+        .refused = sandbox_refused,
+        .missing = "clone3", /* its flags are in memory too */
+        .conditions = sandbox_conditions,
+        .refused_ioctls = { TIOCSTI, TIOCLINUX }, /* typing into a terminal */
+    },
+    {
+        .name = "no_cgroup",
+        .refused = "memfd_create memfd_secret shmget msgget semget ipc mq_open",
+        .conditions = uncounted_conditions,
+    },
+    { .name = "compute", .allowed = COMPUTE, .conditions = compute_conditions },
+    { .name = "worker", .allowed = COMPUTE "connect", .conditions = worker_conditions },
+    {
+        .name = "server",
+        .allowed = COMPUTE "accept4 recv recvfrom send sendto sendmsg shutdown setsockopt fcntl "
+                           "fcntl64 epoll_create1 epoll_ctl epoll_wait epoll_pwait",
+        .conditions = server_conditions,
+    },
+    { 0 },
+};

@@ -1,0 +1,27 @@
+/* The form of a system call policy. Each list is names separated by spaces. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Allows a call when (argument & mask) == value. Several rows for one call are alternatives. */
+struct condition {
+    const char *call;
+    unsigned argument;
+    uint64_t mask, value;
+};
+
+struct policy {
+    const char *name;
+    /* Either only these are allowed, and the rest fail with EPERM... */
+    const char *allowed;
+    /* ...or these fail with EPERM, and all others that libseccomp knows are allowed. */
+    const char *refused;
+    /* These fail with ENOSYS, like calls newer than libseccomp, so that libc falls back. */
+    const char *missing;
+    const struct condition *conditions; /* ends with { 0 } */
+    /* ioctl is allowed except for these requests, which differ only in their low four bits. */
+    uint32_t refused_ioctls[2];
+};
+
+extern const struct policy policies[];

@@ -1,0 +1,85 @@
+/* seccomp and Landlock, applied to the calling process. */
+#include "confine/confine.h"
+
+#include <linux/filter.h>
+#include <linux/landlock.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+int confine_syscalls(struct span filter)
+{
+    struct sock_fprog program = {
+        .len = (unsigned short)(filter.len / sizeof(struct sock_filter)),
+        .filter = (struct sock_filter *)filter.data,
+    };
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) < 0)
+        return -errno;
+    return 0;
+}
+
+/* Spelled out, so that a build against old kernel headers still uses a new kernel in full. */
+struct ruleset {
+    uint64_t files, network, scopes;
+};
+#define ACCESS_REFER (1ULL << 13)
+#define ACCESS_TRUNCATE (1ULL << 14)
+#define ACCESS_IOCTL_DEV (1ULL << 15)
+
+static struct ruleset everything_known_to(long abi)
+{
+    return (struct ruleset){
+        .files = (ACCESS_REFER - 1) | (abi >= 2 ? ACCESS_REFER : 0) |
+                 (abi >= 3 ? ACCESS_TRUNCATE : 0) | (abi >= 5 ? ACCESS_IOCTL_DEV : 0),
+        .network = abi >= 4 ? 3 : 0, /* bind and connect */
+        .scopes = abi >= 6 ? 3 : 0,  /* abstract sockets and signals */
+    };
+}
+
+static int allow_path(int ruleset, uint64_t handled, const struct confine_path *path)
+{
+    struct stat st;
+    if (fstat(path->fd, &st) < 0)
+        return -errno;
+    uint64_t access = LANDLOCK_ACCESS_FS_READ_FILE;
+    if (path->writable)
+        access |= LANDLOCK_ACCESS_FS_WRITE_FILE | ACCESS_TRUNCATE;
+    if (S_ISDIR(st.st_mode))
+        access |= LANDLOCK_ACCESS_FS_READ_DIR;
+    if (S_ISDIR(st.st_mode) && path->writable)
+        access |= LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_MAKE_DIR |
+                  LANDLOCK_ACCESS_FS_REMOVE_FILE | LANDLOCK_ACCESS_FS_REMOVE_DIR | ACCESS_REFER;
+
+    struct landlock_path_beneath_attr rule = { access & handled, path->fd };
+    long r = syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
+    return r < 0 ? -errno : 0;
+}
+
+int confine_files(const struct confine_path *paths, size_t count)
+{
+    long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    if (abi < 1)
+        return 0;
+    struct ruleset handled = everything_known_to(abi);
+    AUTO_CLOSE int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
+    if (ruleset < 0)
+        return -errno;
+    for (size_t i = 0; i < count; i++) {
+        int r = allow_path(ruleset, handled.files, &paths[i]);
+        if (r < 0)
+            return r;
+    }
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+        syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
+        return -errno;
+    return 1;
+}
+
+void confine_wipe_environment(void)
+{
+    for (char **entry = environ; entry && *entry; entry++)
+        explicit_bzero(*entry, strlen(*entry));
+    clearenv();
+}

@@ -1,0 +1,29 @@
+/* Ways for a process to give up what it does not need. None of them can be undone. */
+#pragma once
+
+#include "base/buf.h"
+
+/* BPF programs, compiled at build time from compiler/policies.c. */
+extern const struct span filter_sandbox;   /* any program in a sandbox */
+extern const struct span filter_no_cgroup; /* with it, under rlimits: no memory that they miss */
+extern const struct span filter_compute;   /* memory, and the descriptors that it already has */
+extern const struct span filter_worker;    /* the same, and connecting to a Unix socket */
+extern const struct span filter_server;    /* the same as compute, and serving a socket it has */
+
+/* Sets no-new-privileges and loads the filter. */
+MUST_CHECK int confine_syscalls(struct span filter);
+
+struct confine_path {
+    int fd; /* a directory or a file */
+    bool writable;
+};
+
+/*
+ * Leaves this process only `paths` of the file system, through Landlock. Where the kernel can, it
+ * also loses TCP, abstract sockets and signals to outsiders. Returns 1, or 0 if there is no
+ * Landlock.
+ */
+MUST_CHECK int confine_files(const struct confine_path *paths, size_t count);
+
+/* Overwrites the environment that we were started with, which /proc would otherwise still show. */
+void confine_wipe_environment(void);

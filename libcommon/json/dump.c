@@ -1,0 +1,145 @@
+/*
+ * Writing and measuring. Not jv_dump_string: the bounds that we share with pi-roundtable-sandbox
+ * are sizes of JSON.stringify's output, long integers need restoring, and libjq appends a string
+ * one character at a time.
+ */
+#include "json/json.h"
+
+#include "base/io.h"
+#include "base/text.h"
+#include "json/long_integer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* With no buffer, only counts. */
+struct writer {
+    struct buf *out;
+    size_t size;
+};
+
+static void put(struct writer *to, struct span bytes)
+{
+    to->size += bytes.len;
+    if (to->out)
+        buf_add(to->out, bytes);
+}
+
+static bool needs_escape(unsigned char c)
+{
+    return c < 0x20 || c == '"' || c == '\\';
+}
+
+static void put_escape(struct writer *to, unsigned char c)
+{
+    static const char plain[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
+    const char *known = memchr(plain, c, sizeof plain - 1);
+    char text[] = { '\\', 'u', '0', '0', ALPHABET_HEX[c >> 4], ALPHABET_HEX[c & 15] };
+    if (known)
+        text[1] = letters[known - plain];
+    put(to, (struct span){ text, known ? 2 : sizeof text });
+}
+
+static void put_string(struct writer *to, struct span text)
+{
+    size_t start = 0;
+    put(to, span_of("\""));
+    for (size_t i = 0; i < text.len; i++) {
+        if (!needs_escape((unsigned char)text.data[i]))
+            continue;
+        put(to, (struct span){ text.data + start, i - start });
+        put_escape(to, (unsigned char)text.data[i]);
+        start = i + 1;
+    }
+    put(to, span_from(text, start));
+    put(to, span_of("\""));
+}
+
+static void put_number(struct writer *to, jv value)
+{
+    struct span digits = long_integer_digits(value);
+    int64_t integer = json_int(value, INT64_MIN);
+    if (digits.len > 0) {
+        put(to, digits);
+    } else if (integer != INT64_MIN) {
+        char text[24];
+        snprintf(text, sizeof text, "%" PRId64, integer);
+        put(to, span_of(text));
+    } else {
+        JV_AUTO text = jv_dump_string(jv_copy(value), 0);
+        put(to, json_text(text));
+    }
+}
+
+static void put_value(struct writer *to, jv value)
+{
+    enum json_kind kind = json_kind(value);
+    if (kind == JSON_STRING) {
+        put_string(to, json_text(value));
+    } else if (kind == JSON_NUMBER) {
+        put_number(to, value);
+    } else if (kind == JSON_BOOL) {
+        put(to, span_of(json_is_true(value) ? "true" : "false"));
+    } else if (kind == JSON_ARRAY || kind == JSON_OBJECT) {
+        put(to, span_of(kind == JSON_ARRAY ? "[" : "{"));
+        JSON_EACH(it, value) {
+            put(to, span_of(it.index > 0 ? "," : ""));
+            if (kind == JSON_OBJECT) {
+                put_string(to, json_text(it.key));
+                put(to, span_of(":"));
+            }
+            put_value(to, it.value);
+        }
+        put(to, span_of(kind == JSON_ARRAY ? "]" : "}"));
+    } else {
+        put(to, span_of("null"));
+    }
+}
+
+void json_dump(struct buf *out, jv value)
+{
+    put_value(&(struct writer){ .out = out }, value);
+}
+
+jv json_dumped(jv value)
+{
+    AUTO_BUF text = { 0 };
+    json_dump(&text, value);
+    return json_string(buf_span(&text));
+}
+
+int json_write(int fd, jv value, deadline_t deadline)
+{
+    AUTO_BUF line = { 0 };
+    json_dump(&line, value);
+    buf_add_char(&line, '\n');
+    return io_write_all(fd, buf_span(&line), deadline);
+}
+
+size_t json_size(jv value)
+{
+    struct writer counter = { 0 };
+    put_value(&counter, value);
+    return counter.size;
+}
+
+size_t json_text_size(struct span text)
+{
+    struct writer counter = { 0 };
+    put_string(&counter, text);
+    return counter.size;
+}
+
+struct span json_text_prefix(struct span text, size_t max)
+{
+    struct writer counter = { .size = 2 }; /* the quotes */
+    for (size_t i = 0; i < text.len; i++) {
+        if (needs_escape((unsigned char)text.data[i]))
+            put_escape(&counter, (unsigned char)text.data[i]);
+        else
+            counter.size++;
+        if (counter.size > max)
+            return text_prefix(text, i);
+    }
+    return text;
+}

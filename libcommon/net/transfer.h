@@ -1,0 +1,42 @@
+/* libcurl, set up the one way that rts uses it. A program that includes this links libcurl. */
+#pragma once
+
+#include "base/error.h"
+#include "base/wait.h"
+
+#include <curl/curl.h>
+
+static inline void transfer_drop_easy(CURL **easy)
+{
+    curl_easy_cleanup(*easy);
+}
+#define AUTO_CURL CLEANUP(transfer_drop_easy) CURL *
+
+static inline void transfer_drop_url(CURLU **url)
+{
+    curl_url_cleanup(*url);
+}
+#define AUTO_CURLU CLEANUP(transfer_drop_url) CURLU *
+
+static inline void transfer_drop_list(struct curl_slist **list)
+{
+    curl_slist_free_all(*list);
+}
+#define AUTO_CURL_LIST CLEANUP(transfer_drop_list) struct curl_slist *
+
+void transfer_list_add(struct curl_slist **list, const char *item);
+
+/* A part of a parsed URL, or NULL if it has none. The caller frees it with free(). */
+char *transfer_url_part(CURLU *url, CURLUPart part, unsigned flags);
+
+/*
+ * A handle for HTTP and HTTPS only, with TLS verified, no redirects, and no proxy whatever the
+ * environment says. `ca_file` (may be NULL) is trusted as well as the system's authorities.
+ */
+MUST_CHECK int transfer_new(const char *ca_file, CURL **ret, struct rts_err *err);
+
+/*
+ * Runs one transfer and gives libcurl's verdict in *ret: 0, or -ETIMEDOUT or -ECANCELED. Transfers
+ * of one process share their connections.
+ */
+MUST_CHECK int transfer_run(CURL *easy, deadline_t deadline, CURLcode *ret);

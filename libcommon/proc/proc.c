@@ -1,0 +1,177 @@
+/* Starting and ending children. A child inherits nothing that its spec does not name. */
+#include "proc/proc.h"
+
+#include "proc/keeper.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+int proc_arrange_fds(const int *fds, size_t count)
+{
+    /* All are first moved out of the way, since one's target may be another's source. */
+    int moved[PROC_MAX_FDS + 1], first_free = (int)count;
+    AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (size_t i = 0; i < count; i++)
+        if ((moved[i] = fcntl(fds[i] < 0 ? null : fds[i], F_DUPFD, first_free)) < 0)
+            return -errno;
+    fd_take(&null);
+    for (size_t i = 0; i < count; i++)
+        if (dup2(moved[i], (int)i) < 0)
+            return -errno;
+    closefrom(first_free);
+    return 0;
+}
+
+static bool is_executable(const char *path)
+{
+    struct stat st;
+    return stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, X_OK) == 0;
+}
+
+static const char *search_path(void)
+{
+    return getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin";
+}
+
+char *proc_find(const char *name)
+{
+    if (strchr(name, '/'))
+        return is_executable(name) ? xstrdup(name) : NULL;
+    for (const char *dir = search_path(); *dir;) {
+        size_t length = strcspn(dir, ":");
+        AUTO_FREE char *path = xasprintf("%.*s/%s", (int)length, dir, name);
+        /* A relative entry would mean whatever directory we happen to be in. */
+        if (*dir == '/' && is_executable(path))
+            return str_take(&path);
+        dir += length + (dir[length] == ':');
+    }
+    return NULL;
+}
+
+void proc_inherit_env(struct strv *env, const char *const *names)
+{
+    for (; *names; names++)
+        if (getenv(*names))
+            strv_addf(env, "%s=%s", *names, getenv(*names));
+}
+
+void proc_minimal_env(struct strv *env)
+{
+    strv_addf(env, "PATH=%s", search_path());
+    proc_inherit_env(env, STR_LIST("HOME", "LANG", "LC_ALL", "TZ", "TMPDIR"));
+}
+
+static _Noreturn void report_and_exit(int report, int r)
+{
+    IGNORE(write(report, &r, sizeof r));
+    _exit(127);
+}
+
+static void reset_signals(void)
+{
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+static _Noreturn void become_child(const struct proc_spec *spec, const char *path, int report)
+{
+    reset_signals();
+    /* Its own session: no controlling terminal to inject into, and a group that we can kill. */
+    if (setsid() < 0 || (spec->cwd && chdir(spec->cwd) < 0))
+        report_and_exit(report, -errno);
+    int r = spec->prepare ? spec->prepare(spec->context) : 0;
+    if (r < 0)
+        report_and_exit(report, r);
+
+    int fds[PROC_MAX_FDS + 1] = { -1, -1, -1 };
+    size_t count = spec->n_fds < 3 ? 3 : spec->n_fds;
+    memcpy(fds, spec->fds, spec->n_fds * sizeof(int));
+    fds[count] = report;
+    r = proc_arrange_fds(fds, count + 1);
+    if (r < 0)
+        report_and_exit(report, r);
+
+    static const char *const no_env[] = { NULL };
+    report = (int)count;
+    if (fcntl(report, F_SETFD, FD_CLOEXEC) == 0)
+        execve(path, (char *const *)spec->argv, (char *const *)(spec->env ?: no_env));
+    report_and_exit(report, -errno);
+}
+
+static _Noreturn void become_keeper(const struct proc_spec *spec, const char *path, int report,
+                                    int leash)
+{
+    int r = keeper_prepare();
+    if (r < 0)
+        report_and_exit(report, r);
+    pid_t child = fork();
+    if (child < 0)
+        report_and_exit(report, -errno);
+    if (child == 0)
+        become_child(spec, path, report);
+    keeper_run(spec, child, leash);
+}
+
+int proc_start(const struct proc_spec *spec, struct proc *ret)
+{
+    const char *name = spec->argv[0];
+    AUTO_FREE char *path = strchr(name, '/') ? xstrdup(name) : proc_find(name);
+    if (!path)
+        return -ENOENT;
+    bool kept = spec->keep != PROC_UNKEPT;
+    AUTO_CLOSE_PAIR int report[2] = { -1, -1 };
+    AUTO_CLOSE_PAIR int leash[2] = { -1, -1 };
+    if (pipe2(report, O_CLOEXEC) < 0 ||
+        (kept && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, leash) < 0))
+        return -errno;
+
+    pid_t pid = fork();
+    if (pid < 0)
+        return -errno;
+    if (pid == 0) {
+        fd_close(&leash[0]);
+        if (kept)
+            become_keeper(spec, path, report[1], leash[1]);
+        become_child(spec, path, report[1]);
+    }
+
+    struct proc proc = { .pid = pid, .leash = fd_take(&leash[0]) };
+    int r = 0;
+    fd_close(&report[1]);
+    fd_close(&leash[1]);
+    if (TEMP_FAILURE_RETRY(read(report[0], &r, sizeof r)) == 0) {
+        *ret = proc;
+        return 0;
+    }
+    proc_end(&proc);
+    return r < 0 ? r : -EIO;
+}
+
+int proc_wait(struct proc *proc, deadline_t deadline, int *ret)
+{
+    int r = wait_fd(proc->leash, POLLIN, deadline);
+    if (r < 0)
+        return r;
+    int status;
+    /* A keeper that was itself killed says nothing. */
+    *ret = read(proc->leash, &status, sizeof status) == sizeof status ? status : SIGKILL;
+    return 0;
+}
+
+void proc_end(struct proc *proc)
+{
+    if (proc->pid <= 0)
+        return;
+    if (proc->leash >= 0)
+        send(proc->leash, "", 1, MSG_NOSIGNAL);
+    else
+        kill(proc->pid, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(proc->pid, NULL, 0));
+    fd_close(&proc->leash);
+    proc->pid = 0;
+}

@@ -1,0 +1,20 @@
+/* The account that sandboxes run as, which is never root. */
+#pragma once
+
+#include "base/error.h"
+
+/* Both are -1 when none is named. */
+struct account {
+    int64_t uid, gid;
+};
+#define NO_ACCOUNT ((struct account){ -1, -1 })
+#define ACCOUNT_MAX_ID 4294967294L
+
+/* The value of --user, "UID:GID". NULL names none. */
+MUST_CHECK int account_parse(const char *text, struct account *ret, struct rts_err *err);
+
+/*
+ * As root: delegates cgroups to the account and becomes it for good, or refuses if none is named.
+ * As anyone else: checks that a named account is the one we are.
+ */
+MUST_CHECK int account_become(struct account account, struct rts_err *err);

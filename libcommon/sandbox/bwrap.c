@@ -1,0 +1,213 @@
+/* The bwrap driver: limits, the seccomp filter, and telling bwrap's failures from the program's. */
+#include "sandbox/driver.h"
+
+#include "base/io.h"
+#include "base/text.h"
+#include "confine/confine.h"
+#include "sandbox/cgroup.h"
+
+#include <fcntl.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+
+/* bwrap's descriptors. It closes each before the program starts. */
+enum { ARGS_FD = 3, STATUS_FD, FILTER_FD, SECOND_FILTER_FD, GATE_FD, FD_COUNT };
+/* bwrap itself, outside, and its init, inside. */
+enum { OWN_PROCESSES = 2 };
+
+struct bwrap {
+    struct cgroup cgroup;
+    int status; /* lines of JSON from bwrap, which the sandbox cannot write to */
+};
+
+static int lower_limit(int resource, int64_t soft, int64_t hard)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) < 0)
+        return -errno;
+    limit.rlim_max = MIN(limit.rlim_max, (rlim_t)hard);
+    limit.rlim_cur = MIN(limit.rlim_max, (rlim_t)soft);
+    return setrlimit(resource, &limit) < 0 ? -errno : 0;
+}
+
+/* Runs in the child, before bwrap. */
+static int enter_limits(void *context)
+{
+    const struct sandbox *sandbox = context;
+    const struct bwrap *bwrap = sandbox->state;
+    int r = lower_limit(RLIMIT_NOFILE, RTS_SANDBOX_OPEN_FILES, RTS_SANDBOX_OPEN_FILES);
+    if (cgroup_exists(&bwrap->cgroup))
+        return r ?: cgroup_join(&bwrap->cgroup);
+
+    const struct sandbox_limits *limits = &sandbox->spec->limits;
+    int64_t memory = MIB(limits->memory_mb);
+    /* A share of the CPU becomes that share of the time until the deadline. */
+    int64_t seconds = (int64_t)(limits->cpus * deadline_left_ms(sandbox->deadline) / 1000) + 1;
+    r = r ?: lower_limit(RLIMIT_DATA, memory, memory);
+    r = r ?: lower_limit(RLIMIT_STACK, MIB(8), MIB(8));
+    return r ?: lower_limit(RLIMIT_CPU, seconds, seconds + 1);
+}
+
+static void remove_cgroup(void *context)
+{
+    const struct sandbox *sandbox = context;
+    struct bwrap *bwrap = sandbox->state;
+    /* A keeper has closed these descriptors, and may be using their numbers. */
+    for (size_t i = 0; i < CGROUP_CONTROLLERS; i++)
+        bwrap->cgroup.dirs[i].fd = -1;
+    cgroup_remove(&bwrap->cgroup);
+}
+
+static int choose_limits(struct sandbox *sandbox, struct rts_err *err)
+{
+    struct bwrap *bwrap = sandbox->state;
+    struct sandbox_limits limits = sandbox->spec->limits;
+    limits.pids += OWN_PROCESSES;
+    int r = cgroup_create(sandbox->spec->installation, &limits, &bwrap->cgroup);
+    if (r < 0 && limits.require_cgroup)
+        return rts_fail_errno(err, r, RTS_SANDBOX_UNAVAILABLE,
+                              "a cgroup is required, but uid %u cannot make one (start as root "
+                              "with \"uid\" and \"gid\", or under systemd with Delegate=yes)",
+                              geteuid());
+    sandbox->limited_by = r < 0 ? "rlimit" : "cgroup";
+    return 0;
+}
+
+/* Options go through a descriptor: argv is public, and they hold the sandbox's environment. */
+static int write_options(const struct sandbox *sandbox, bool gated, struct rts_err *err)
+{
+    AUTO_STRV args = { 0 };
+    if (bwrap_describe(sandbox->spec, &args, err) < 0)
+        return -1;
+    _Static_assert(STATUS_FD == 4 && GATE_FD == 7, "the numbers below");
+    STRV_ADD(&args, "--json-status-fd", "4", "--add-seccomp-fd", "5");
+    if (gated)
+        STRV_ADD(&args, "--add-seccomp-fd", "6", "--block-fd", "7");
+
+    AUTO_BUF packed = { 0 };
+    for (size_t i = 0; i < args.len; i++)
+        buf_add(&packed, (struct span){ args.items[i], strlen(args.items[i]) + 1 });
+    int fd = io_sealed_file(buf_span(&packed));
+    return fd < 0 ? rts_fail_errno(err, fd, RTS_SYSTEM, "cannot prepare the sandbox") : fd;
+}
+
+/*
+ * RLIMIT_NPROC counts the whole account unless it is set from within the new user namespace, so
+ * bwrap waits at the gate while we set it on the sandbox's init.
+ */
+static int limit_processes(const struct sandbox *sandbox)
+{
+    const struct bwrap *bwrap = sandbox->state;
+    AUTO_BUF line = { 0 };
+    int r = io_read_line(bwrap->status, KIB(4), sandbox->deadline, &line);
+    JV_AUTO status = json_parse_or_absent(buf_span(&line));
+    pid_t init = (pid_t)json_get_int(status, "child-pid", 0);
+    if (r < 0 || init <= 0)
+        return r; /* bwrap has failed, and says why when it is collected */
+
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NPROC, &limit) < 0)
+        return -errno;
+    limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_max, (rlim_t)sandbox->spec->limits.pids + 1);
+    return prlimit(init, RLIMIT_NPROC, &limit, NULL) < 0 && errno != ESRCH ? -errno : 0;
+}
+
+static int launch(struct sandbox *sandbox, int options, bool gated)
+{
+    struct bwrap *bwrap = sandbox->state;
+    AUTO_CLOSE_PAIR int status[2] = { -1, -1 };
+    AUTO_CLOSE_PAIR int gate[2] = { -1, -1 };
+    if (pipe2(status, O_CLOEXEC) < 0 || (gated && pipe2(gate, O_CLOEXEC) < 0))
+        return -errno;
+    AUTO_CLOSE int filter = io_sealed_file(filter_sandbox);
+    AUTO_CLOSE int second_filter = gated ? io_sealed_file(filter_no_cgroup) : -1;
+    if (filter < 0 || (gated && second_filter < 0))
+        return filter < 0 ? filter : second_filter;
+
+    AUTO_STRV argv = { 0 };
+    STRV_ADD(&argv, "bwrap", "--args", "3", "--");
+    strv_extend(&argv, strv_list(&sandbox->spec->argv));
+    struct proc_spec spec = {
+        .argv = strv_list(&argv),
+        .fds = { [ARGS_FD] = options, status[1], filter, second_filter, gate[0] },
+        .n_fds = gated ? FD_COUNT : FILTER_FD + 1,
+        .keep = PROC_KEEP_ALL,
+        .prepare = enter_limits,
+        .orphaned = remove_cgroup,
+        .context = sandbox,
+    };
+    int r = proc_start_io(&spec, sandbox->io, &sandbox->proc);
+    bwrap->status = fd_take(&status[0]);
+    fd_close(&status[1]);
+    if (r == 0 && gated)
+        r = limit_processes(sandbox);
+    if (r < 0)
+        proc_end(&sandbox->proc); /* before the gate closes, which opens it */
+    return r;
+}
+
+static int bwrap_start(struct sandbox *sandbox, struct rts_err *err)
+{
+    struct bwrap *bwrap = xcalloc(1, sizeof *bwrap);
+    bwrap->status = -1;
+    sandbox->state = bwrap;
+    if (choose_limits(sandbox, err) < 0)
+        return -1;
+    bool gated = !cgroup_exists(&bwrap->cgroup);
+    AUTO_CLOSE int options = write_options(sandbox, gated, err);
+    if (options < 0)
+        return -1;
+    int r = launch(sandbox, options, gated);
+    if (r == -ENOENT)
+        return rts_fail(err, RTS_SANDBOX_UNAVAILABLE, "bwrap is not on PATH; install bubblewrap");
+    return r < 0 ? rts_fail_errno(err, r, RTS_SANDBOX_UNAVAILABLE, "cannot start bwrap") : 0;
+}
+
+/* bwrap reports an exit code only if it got as far as running the program. */
+static bool program_ran(const struct bwrap *bwrap)
+{
+    AUTO_BUF status = { 0 };
+    IGNORE(io_set_nonblocking(bwrap->status) == 0 && io_read_some(bwrap->status, KIB(4), &status));
+    return strstr(buf_str(&status), "\"exit-code\"") != NULL;
+}
+
+static int explain_failure(const struct sandbox *sandbox, struct rts_err *err)
+{
+    struct span said = text_prefix(text_trim(buf_span(&sandbox->io->err.data)), 400);
+    if (said.len == 0)
+        return rts_fail(err, RTS_SANDBOX_UNAVAILABLE, "bwrap could not start the sandbox");
+    const char *hint = "";
+    if (strstr(said.data, "namespace") || strstr(said.data, "uid map") ||
+        strstr(said.data, "RTM_NEW"))
+        hint = "; this account must be allowed to make user namespaces, see rts-sandbox(1)";
+    else if (strstr(said.data, "Unknown option"))
+        hint = "; rts needs bubblewrap 0.8 or later";
+    return rts_fail(err, RTS_SANDBOX_UNAVAILABLE, "cannot start the sandbox: %.*s%s", (int)said.len,
+                    said.data, hint);
+}
+
+static int bwrap_finish(struct sandbox *sandbox, bool exited, struct rts_err *err)
+{
+    const struct bwrap *bwrap = sandbox->state;
+    int status = sandbox->io->status;
+    if (exited && status == 0)
+        return 0;
+    const char *limit = cgroup_limit_hit(&bwrap->cgroup);
+    if (exited && !cgroup_exists(&bwrap->cgroup) && proc_exit_code(status) == 128 + SIGXCPU)
+        limit = "cpu";
+    if (limit)
+        return sandbox_fail_limit(sandbox, limit, err);
+    if (exited && WIFEXITED(status) && !program_ran(bwrap))
+        return explain_failure(sandbox, err);
+    return 0;
+}
+
+static void bwrap_release(struct sandbox *sandbox)
+{
+    struct bwrap *bwrap = sandbox->state;
+    cgroup_remove(&bwrap->cgroup);
+    fd_close(&bwrap->status);
+    free(bwrap);
+}
+
+const struct sandbox_driver bwrap_driver = { bwrap_start, bwrap_finish, bwrap_release };

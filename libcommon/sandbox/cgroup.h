@@ -1,0 +1,47 @@
+/* Control groups, v2 or v1, always beneath the caller's own. */
+#pragma once
+
+#include "base/lease.h"
+#include "sandbox/resources.h"
+
+#include <sys/types.h>
+
+enum { CGROUP_MEMORY, CGROUP_PIDS, CGROUP_CPU, CGROUP_CONTROLLERS };
+
+/* One sandbox's cgroup: a directory for each v1 controller, or only the first under v2. */
+struct cgroup {
+    struct lease dirs[CGROUP_CONTROLLERS];
+    bool unified;
+};
+
+/* As root: makes the lasting cgroups in which this account will make its own. Best effort. */
+void cgroup_delegate(uid_t uid, gid_t gid);
+
+/* All three limits, or a negative errno and no cgroup. `installation` marks it as ours to sweep. */
+MUST_CHECK int cgroup_create(const char *installation, const struct sandbox_limits *limits,
+                             struct cgroup *ret);
+
+static inline bool cgroup_exists(const struct cgroup *cgroup)
+{
+    return cgroup->dirs[0].path != NULL;
+}
+
+/* Moves the calling process, which must have one thread, into it. */
+MUST_CHECK int cgroup_join(const struct cgroup *cgroup);
+
+/* "memory" or "pids" if that limit has stopped a process; otherwise NULL. */
+const char *cgroup_limit_hit(const struct cgroup *cgroup);
+
+/* Waits briefly for it to empty and removes it. What it cannot remove, a later sweep will. */
+void cgroup_remove(struct cgroup *cgroup);
+
+/* Removes up to `most` leftovers of this installation for each controller, and counts them. */
+size_t cgroup_sweep(const char *installation, size_t most);
+
+/* Where a new cgroup goes, for each of `dirs`: cgroup_place.c. Private to this folder. */
+struct cgroup_place {
+    char *parents[CGROUP_CONTROLLERS];
+    bool unified;
+};
+MUST_CHECK int cgroup_place_find(struct cgroup_place *ret);
+void cgroup_place_free(struct cgroup_place *place);

@@ -1,0 +1,80 @@
+/* The life of a sandbox, whichever driver runs it. Distrusts everything inside. */
+#include "sandbox/driver.h"
+
+#include <inttypes.h>
+
+static const struct {
+    const char *name;
+    const struct sandbox_driver *driver;
+} drivers[] = {
+    { "bwrap", &bwrap_driver },
+};
+
+int sandbox_start(const struct sandbox_spec *spec, struct proc_io *io, deadline_t deadline,
+                  struct sandbox *ret, struct rts_err *err)
+{
+    if (getuid() == 0 || geteuid() == 0)
+        return rts_fail(err, RTS_BAD_CONFIG, "will not start a sandbox as root");
+    *ret = (struct sandbox){ .spec = spec, .io = io, .deadline = deadline };
+    for (size_t i = 0; i < ARRAY_LEN(drivers); i++)
+        if (str_eq(spec->driver, drivers[i].name))
+            ret->driver = drivers[i].driver;
+    if (!ret->driver)
+        return rts_fail(err, RTS_BAD_CONFIG, "there is no sandbox driver \"%s\"", spec->driver);
+    return ret->driver->start(ret, err);
+}
+
+int sandbox_fail_limit(const struct sandbox *sandbox, const char *limit, struct rts_err *err)
+{
+    const struct sandbox_limits *limits = &sandbox->spec->limits;
+    if (str_eq(limit, "memory"))
+        error_record(err, RTS_RESOURCE_LIMIT,
+                     "the sandbox ran out of memory (limits.memoryMb is %" PRId64 ")",
+                     limits->memory_mb);
+    else if (str_eq(limit, "pids"))
+        error_record(err, RTS_RESOURCE_LIMIT,
+                     "the sandbox ran out of processes (limits.pids is %" PRId64 ")", limits->pids);
+    else
+        error_record(err, RTS_RESOURCE_LIMIT, "the sandbox ran out of CPU time (limits.cpus is %g)",
+                     limits->cpus);
+    error_set_reason(err, limit);
+    return -1;
+}
+
+int sandbox_finish(struct sandbox *sandbox, struct rts_err *err)
+{
+    const struct proc_io *io = sandbox->io;
+    int r = proc_collect(&sandbox->proc, sandbox->io, sandbox->deadline);
+    if (r < 0)
+        proc_end(&sandbox->proc);
+
+    cancel_hold();
+    int verdict = sandbox->driver->finish(sandbox, r == 0, err);
+    cancel_release();
+    if (verdict < 0)
+        return -1;
+
+    if (r == -EFBIG) {
+        bool on_stdout = io->out.max > 0 && io->out.data.len == io->out.max;
+        return rts_fail(err, RTS_WORKER_FAILED, "the sandbox wrote more than %zu bytes to %s",
+                        on_stdout ? io->out.max : io->err.max, on_stdout ? "stdout" : "stderr");
+    }
+    return r < 0 ? rts_fail_errno(err, r, RTS_SYSTEM, "the sandbox was stopped") : 0;
+}
+
+jv sandbox_report(const struct sandbox *sandbox)
+{
+    if (!sandbox->limited_by)
+        return jv_invalid();
+    return JSON_OBJECT_OF("driver", sandbox->spec->driver, "limits", sandbox->limited_by);
+}
+
+void sandbox_release(struct sandbox *sandbox)
+{
+    proc_end(&sandbox->proc);
+    cancel_hold();
+    if (sandbox->state)
+        sandbox->driver->release(sandbox);
+    cancel_release();
+    sandbox->state = NULL;
+}

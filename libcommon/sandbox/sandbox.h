@@ -1,0 +1,79 @@
+/* One description of a sandbox, run by any driver. No driver falls back to running unconfined. */
+#pragma once
+
+#include "proc/proc.h"
+#include "sandbox/resources.h"
+#include "json/json.h"
+
+#define SANDBOX_BROKER_DIR "/broker"
+
+struct sandbox_mount {
+    char *source, *target;
+    bool writable;
+};
+
+/* Starts as { 0 }. It owns its `char *` members and lists, and borrows the rest. */
+struct sandbox_spec {
+    const char *driver;
+    const char *installation; /* the runRoot: whose leftovers these would be */
+    char *name;               /* of a container, before its random suffix */
+
+    /* The read-only root. Under bwrap: `root`, or the system's programs, or only the mounts. */
+    char *root;
+    bool system_root;
+    const char *image;
+
+    struct sandbox_mount *mounts;
+    size_t n_mounts;
+    struct strv argv; /* empty: the image's own entrypoint */
+    struct strv env;
+    const char *cwd;
+
+    struct sandbox_limits limits;
+    int64_t tmp_bytes;
+    bool devices; /* /dev/null and its kin; containers always have them, and /proc */
+    bool proc;
+    bool network; /* the host's, in place of none */
+};
+
+/*
+ * Takes the driver from `config`, and "limits", "image" and "entrypoint" from `section`, which is
+ * the config itself or one of its sections.
+ */
+void sandbox_spec_init(struct sandbox_spec *spec, jv config, jv section);
+void sandbox_spec_mount(struct sandbox_spec *spec, const char *source, const char *target,
+                        bool writable);
+void sandbox_spec_free(struct sandbox_spec *spec);
+#define AUTO_SANDBOX_SPEC CLEANUP(sandbox_spec_free) struct sandbox_spec
+
+/* A turn's worker, whose one mount is the directory of `socket_path`. `channel` may be NULL. */
+MUST_CHECK int sandbox_spec_worker(struct sandbox_spec *spec, jv config, const char *channel,
+                                   const char *socket_path, struct rts_err *err);
+
+/* Starts as { 0 }. It borrows its spec and its io, so declare it after them. */
+struct sandbox {
+    const struct sandbox_spec *spec;
+    const struct sandbox_driver *driver;
+    struct proc_io *io;
+    struct proc proc;
+    deadline_t deadline;
+    const char *limited_by; /* "cgroup" or "rlimit" */
+    void *state;            /* the driver's */
+};
+
+MUST_CHECK int sandbox_start(const struct sandbox_spec *spec, struct proc_io *io,
+                             deadline_t deadline, struct sandbox *ret, struct rts_err *err);
+
+/*
+ * Collects output until the program exits, whatever its status, which is then in io->status.
+ * Otherwise kills it and fails as timeout, cancelled, resource_limit, worker_failed (too much
+ * output), sandbox_unavailable or cleanup_failed; `io` still holds what was read.
+ */
+MUST_CHECK int sandbox_finish(struct sandbox *sandbox, struct rts_err *err);
+
+/* {"driver", "limits"}, for a reply. */
+jv sandbox_report(const struct sandbox *sandbox);
+
+/* Returns when no process of the sandbox is left. */
+void sandbox_release(struct sandbox *sandbox);
+#define AUTO_SANDBOX CLEANUP(sandbox_release) struct sandbox

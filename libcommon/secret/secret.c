@@ -1,0 +1,108 @@
+/* Reading secrets. No message holds any part of a value, or of what a secret's command printed. */
+#include "secret/secret.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "proc/proc.h"
+
+void secret_wipe(struct buf *secret)
+{
+    if (secret->data)
+        explicit_bzero(secret->data, secret->capacity);
+    buf_free(secret);
+}
+
+/* A variable cannot hold a NUL, and cutting there would let a name pass for a shorter one. */
+static void add_variable(struct strv *env, const char *name, struct span value)
+{
+    AUTO_BUF pair = { 0 };
+    buf_printf(&pair, "%s=", name);
+    for (size_t i = 0; i < value.len; i++) {
+        if (value.data[i])
+            buf_add_char(&pair, value.data[i]);
+        else
+            text_encode(&pair, TEXT_REPLACEMENT);
+    }
+    strv_add(env, pair.data);
+}
+
+void secret_caller_env(jv caller, struct strv *env)
+{
+    jv speaker = json_peek(caller, "speaker");
+    proc_minimal_env(env);
+    add_variable(env, "RTS_CHANNEL", json_get_text(caller, "channel"));
+    add_variable(env, "RTS_SPEAKER_ID", json_get_text(speaker, "id"));
+    add_variable(env, "RTS_SPEAKER_NAME", json_get_text(speaker, "name"));
+    add_variable(env, "RTS_PRINCIPAL_ID", json_get_text(speaker, "principalId"));
+    add_variable(env, "RTS_TURN_ID", json_get_text(caller, "turnId"));
+}
+
+int secret_accept(struct span value, struct buf *ret, struct rts_err *err)
+{
+    value = text_trim(value);
+    if (value.len == 0)
+        return rts_fail(err, RTS_NO_CREDENTIAL, "is empty");
+    if (value.len > RTS_MAX_SECRET_BYTES)
+        return rts_fail(err, RTS_NO_CREDENTIAL, "is longer than %ld bytes", RTS_MAX_SECRET_BYTES);
+    for (size_t i = 0; i < value.len; i++)
+        if ((unsigned char)value.data[i] < ' ' || (unsigned char)value.data[i] > '~')
+            return rts_fail(err, RTS_NO_CREDENTIAL,
+                            "must be one line of printable ASCII, with only the secret on it");
+    secret_wipe(ret);
+    buf_add(ret, value);
+    return 0;
+}
+
+static int read_variable(const char *name, struct buf *ret, struct rts_err *err)
+{
+    if (!getenv(name))
+        return rts_fail(err, RTS_NO_CREDENTIAL, "the environment variable %s is not set", name);
+    if (secret_accept(span_of(getenv(name)), ret, err) < 0)
+        return rts_context(err, "the environment variable %s", name);
+    return 0;
+}
+
+static int read_file(const char *path, deadline_t deadline, struct buf *ret, struct rts_err *err)
+{
+    AUTO_SECRET content = { 0 };
+    int r = file_read(path, 2 * RTS_MAX_SECRET_BYTES, deadline, &content);
+    if (r < 0)
+        return rts_fail_errno(err, r, RTS_NO_CREDENTIAL, "cannot read %s as uid %u", path,
+                              geteuid());
+    text_from_file(&content);
+    return secret_accept(buf_span(&content), ret, err) < 0 ? rts_context(err, "%s", path) : 0;
+}
+
+static int read_command(jv command, jv caller, deadline_t deadline, struct buf *ret,
+                        struct rts_err *err)
+{
+    AUTO_STRV argv = { 0 };
+    AUTO_STRV env = { 0 };
+    json_to_strv(command, &argv);
+    secret_caller_env(caller, &env);
+    struct proc_spec spec = { .argv = strv_list(&argv), .env = strv_list(&env) };
+    AUTO_PROC_IO io = { .out.max = 2 * RTS_MAX_SECRET_BYTES, .err.truncate = true };
+    int r = proc_run(&spec, &io, deadline);
+    AUTO_SECRET printed = { 0 };
+    buf_move(&printed, &io.out.data);
+
+    if (r < 0)
+        return rts_fail_errno(err, r, RTS_NO_CREDENTIAL, "cannot run %s", spec.argv[0]);
+    if (io.status != 0)
+        return rts_fail(err, RTS_NO_CREDENTIAL, "%s exited with status %d", spec.argv[0],
+                        proc_exit_code(io.status));
+    if (secret_accept(buf_span(&printed), ret, err) < 0)
+        return rts_context(err, "the output of %s", spec.argv[0]);
+    return 0;
+}
+
+int secret_read(jv source, jv caller, deadline_t deadline, struct buf *ret, struct rts_err *err)
+{
+    if (json_get_str(source, "env"))
+        return read_variable(json_get_str(source, "env"), ret, err);
+    if (json_get_str(source, "file"))
+        return read_file(json_get_str(source, "file"), deadline, ret, err);
+    if (json_has(source, "command"))
+        return read_command(json_peek(source, "command"), caller, deadline, ret, err);
+    return rts_fail(err, RTS_NO_CREDENTIAL, "comes from the host, which needs --host");
+}

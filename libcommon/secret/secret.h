@@ -1,0 +1,33 @@
+/* Secrets that the config points to. They are read anew for each use, and never stored. */
+#pragma once
+
+#include "json/json.h"
+
+/* Overwrites, then frees. */
+void secret_wipe(struct buf *secret);
+#define AUTO_SECRET CLEANUP(secret_wipe) struct buf
+
+/* Appends what a secret's or a tool's command gets: a minimal environment and who is calling. */
+void secret_caller_env(jv caller, struct strv *env);
+
+/*
+ * Reads an "env", "file" or "command" secret for `caller`, {channel, speaker, turnId}. Anything but
+ * a usable value is no_credential, and no other source is tried.
+ */
+MUST_CHECK int secret_read(jv source, jv caller, deadline_t deadline, struct buf *ret,
+                           struct rts_err *err);
+
+/* Takes `value` as a secret if, without the white space around it, it is safe in a header. */
+MUST_CHECK int secret_accept(struct span value, struct buf *ret, struct rts_err *err);
+
+/* Echoes: echo.c */
+
+/*
+ * Whether `text` holds the secret as it is, URL-encoded, in hex, in base64 or base64url at any
+ * alignment, or any of those under layers of JSON escapes. It catches an upstream that repeats a
+ * request, not one that sets out to leak.
+ */
+bool secret_is_echoed(struct span secret, struct span text);
+
+/* Appends `text` for an operator to read, with every word that echoes the secret masked. */
+void secret_mask(struct span secret, struct span text, struct buf *out);

@@ -1,0 +1,120 @@
+/*
+ * Reading a workspace's files. Distrusts all of them, ours included: pi-roundtable-sandbox mounted
+ * this directory writable, so a guest may have left anything here under any name.
+ */
+#include "state/files.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/zone.h"
+
+#include <stdio.h>
+
+#define OBJECT_OF(keys) (&(const struct field){ .type = F_OBJECT, .open = true, .fields = (keys) })
+
+static const struct field note_keys[] = {
+    { "scope", F_TEXT, .required = true },
+    { "key", F_TEXT, .required = true },
+    { "text", F_TEXT, .required = true },
+    { 0 },
+};
+
+static const struct field entry_keys[] = {
+    { "role", F_STRING, .required = true, .choices = STR_LIST("user", "assistant") },
+    { "content", F_TEXT, .required = true },
+    { 0 },
+};
+
+static const struct field reply_keys[] = {
+    { "turnId", F_STRING, .required = true },
+    { "digest", F_STRING, .required = true },
+    { "reply", F_OBJECT, .required = true },
+    { 0 },
+};
+
+/* The journal holds any of the parts, each under its key. */
+static const struct field parts[] = {
+    [STORE_NOTES] = { "notes", F_ARRAY, .max = RTS_MAX_NOTES, .item = OBJECT_OF(note_keys) },
+    [STORE_HISTORY] = { "history", F_ARRAY, .max = RTS_MAX_HISTORY_ENTRIES,
+                        .item = OBJECT_OF(entry_keys) },
+    [STORE_REPLIES] = { "replies", F_ARRAY, .item = OBJECT_OF(reply_keys) },
+    [STORE_PARTS] = { 0 },
+};
+
+const struct state_file state_parts[STORE_PARTS] = {
+    [STORE_NOTES] = { "memory.json", "notes", false, RTS_MAX_STATE_FILE_BYTES,
+                      &parts[STORE_NOTES] },
+    [STORE_HISTORY] = { "history.json", "history", false, RTS_MAX_STATE_FILE_BYTES,
+                        &parts[STORE_HISTORY] },
+    [STORE_REPLIES] = { "rts-replies.json", "replies", true, RTS_MAX_STATE_FILE_BYTES,
+                        OBJECT_OF(parts) },
+};
+
+const struct state_file state_journal = {
+    "rts-journal.json", NULL, true, (STORE_PARTS + 1) * RTS_MAX_STATE_FILE_BYTES, OBJECT_OF(parts),
+};
+
+int state_file_set_aside(const struct store *store, const char *name, const char *why,
+                         struct rts_err *err)
+{
+    char random[5];
+    random_text(random, sizeof random - 1, ALPHABET_HEX);
+    AUTO_FREE char *now = zone_format("UTC", time(NULL), "%Y%m%dT%H%M%SZ");
+    AUTO_FREE char *aside = xasprintf("%s.damaged-%s-%s", name, now, random);
+    if (renameat(store->dir, name, store->dir, aside) < 0)
+        return rts_fail_errno(err, -errno, RTS_BAD_STATE, "cannot set aside the damaged %s/%s",
+                              store->path, name);
+    rts_warn(err, "%s/%s was damaged (%s) and is set aside as %s", store->path, name, why, aside);
+    return 0;
+}
+
+/* The value stays as it was found, so that keys which we do not know survive a rewrite. */
+static int decode(const struct state_file *file, struct buf *text, jv *ret, struct rts_err *damage)
+{
+    /* What was within the bounds as a part must still be within them inside the journal. */
+    bool wraps = !file->key;
+    struct json_bounds bounds = {
+        .max_values = (size_t)RTS_MAX_JSON_VALUES * (wraps ? STORE_PARTS + 1 : 1),
+        .max_depth = RTS_MAX_JSON_DEPTH + wraps,
+        .repair_utf8 = true,
+    };
+    text_from_file(text);
+    if (json_parse(buf_span(text), &bounds, ret, damage) < 0)
+        return -1;
+    int64_t version = file->versioned ? json_get_int(*ret, "version", 0) : STATE_FORMAT_VERSION;
+    if (version > STATE_FORMAT_VERSION)
+        return rts_fail(damage, RTS_BAD_STATE, "was written by a later rts; upgrade this one");
+    if (version < 1)
+        return rts_fail(damage, RTS_BAD_REQUEST, "it has no version");
+    JV_AUTO checked = jv_invalid();
+    return field_check(*ret, file->shape, &checked, damage);
+}
+
+int state_file_read(const struct store *store, const struct state_file *file, jv *ret,
+                    struct rts_err *err)
+{
+    AUTO_BUF text = { 0 };
+    JV_AUTO value = jv_invalid();
+    struct rts_err damage = { 0 };
+    int r = store->dir < 0 ? -ENOENT
+                           : file_read_regular(store->dir, file->name, file->max_bytes, &text);
+    if (r == -ENOENT)
+        return 0;
+    if (r == -EMEDIUMTYPE) {
+        error_record(&damage, RTS_BAD_REQUEST, "it is not a regular file");
+    } else if (r == -EFBIG) {
+        error_record(&damage, RTS_TOO_LARGE, "it is larger than %zu bytes", file->max_bytes);
+    } else if (r < 0) {
+        return rts_fail_errno(err, r, RTS_SYSTEM, "cannot read %s/%s", store->path, file->name);
+    } else if (decode(file, &text, &value, &damage) == 0) {
+        json_replace_take(ret, json_take(&value));
+        return 0;
+    }
+
+    if (damage.code == RTS_BAD_STATE)
+        return rts_fail(err, RTS_BAD_STATE, "%s/%s %s", store->path, file->name, damage.message);
+    if (store->locked)
+        return state_file_set_aside(store, file->name, damage.message, err);
+    rts_warn(err, "%s/%s is damaged (%s)", store->path, file->name, damage.message);
+    return 0;
+}

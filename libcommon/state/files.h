@@ -1,0 +1,28 @@
+/* The files of a workspace; private to this folder. */
+#pragma once
+
+#include "state/store.h"
+#include "json/fields.h"
+
+#define STATE_FORMAT_VERSION 1
+
+struct state_file {
+    const char *name;
+    const char *key; /* a part's name in the journal, and in its own file if that is versioned */
+    bool versioned;  /* {"version":1, …}; pi-roundtable-sandbox's files are bare arrays */
+    size_t max_bytes;
+    const struct field *shape;
+};
+
+extern const struct state_file state_parts[STORE_PARTS], state_journal;
+
+/* Leaves *ret alone if the file is missing, or damaged and now set aside. */
+MUST_CHECK int state_file_read(const struct store *store, const struct state_file *file, jv *ret,
+                               struct rts_err *err);
+
+/* Renames whatever is at `name` out of the way, and warns that it did and why. */
+MUST_CHECK int state_file_set_aside(const struct store *store, const char *name, const char *why,
+                                    struct rts_err *err);
+
+/* Applies and removes a journal that is still there: journal.c */
+MUST_CHECK int journal_recover(const struct store *store, struct rts_err *err);

@@ -1,0 +1,153 @@
+/*
+ * The routing file. If it cannot be read, no answer is given: "not sandboxed" would hand a
+ * stranger's message to the host's own agent.
+ */
+#include "state/routing.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "proc/lock.h"
+#include "json/fields.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+struct routing {
+    const char *path, *name;
+    int dir;
+};
+
+int channel_refine(jv *key, struct rts_err *err)
+{
+    const char *text = json_str(*key) ?: "";
+    const char *colon = text + strspn(text, ALPHABET_LOWER ALPHABET_DIGITS "_-");
+    if (*text < 'a' || *colon != ':' || !colon[1] || strpbrk(text, "\r\n") ||
+        strstr(text, "\u2028") || strstr(text, "\u2029"))
+        return rts_fail(err, RTS_BAD_REQUEST,
+                        "must be one line of the form surface:id, such as discord:1234");
+    if (text_chars(span_of(text)) > RTS_MAX_CHANNEL_CHARS)
+        return rts_fail(err, RTS_TOO_LARGE, "is longer than %d characters", RTS_MAX_CHANNEL_CHARS);
+    return 0;
+}
+
+bool routing_has(jv channels, const char *channel)
+{
+    JSON_EACH(it, channels)
+        if (str_eq(json_str(it.value), channel))
+            return true;
+    return false;
+}
+
+static void routing_close(struct routing *routing)
+{
+    fd_close(&routing->dir);
+}
+
+static int routing_open(jv config, struct routing *routing, struct rts_err *err)
+{
+    routing->path = json_get_str(config, "stateFile");
+    routing->name = basename(routing->path);
+    AUTO_FREE char *parent = path_parent(routing->path);
+    routing->dir = dir_open_private(parent, "stateFile", err);
+    return routing->dir < 0 ? -1 : 0;
+}
+
+static int routing_lock(jv config, const struct routing *routing, struct rts_err *err)
+{
+    int r = lock_wait(routing->dir, deadline_in(json_get_int(config, "turnTimeoutMs", 0)));
+    if (r == -ETIMEDOUT)
+        return rts_fail(err, RTS_BUSY, "another process keeps %s locked", routing->path);
+    return r < 0 ? rts_fail_errno(err, r, RTS_SYSTEM, "cannot lock %s", routing->path) : 0;
+}
+
+static int parse(struct buf *text, jv *ret, struct rts_err *err)
+{
+    static const struct field key = { .type = F_STRING, .refine = channel_refine };
+    static const struct field keys = { .type = F_ARRAY, .item = &key };
+    struct json_bounds bounds = { .max_values = RTS_MAX_ROUTING_CHANNELS + 1 };
+    JV_AUTO channels = jv_invalid();
+    text_from_file(text);
+    if (json_parse(buf_span(text), &bounds, &channels, err) < 0)
+        return -1;
+    return field_check(channels, &keys, ret, err);
+}
+
+/* Leaves *ret alone if there is no file. */
+static int load(const struct routing *routing, jv *ret, struct rts_err *err)
+{
+    AUTO_BUF text = { 0 };
+    struct stat st;
+    int r = fstatat(routing->dir, routing->name, &st, AT_SYMLINK_NOFOLLOW) < 0 ? -errno : 0;
+    if (r == -ENOENT)
+        return 0;
+    if (r == 0 && st.st_uid != geteuid())
+        return rts_fail(err, RTS_BAD_STATE,
+                        "%s belongs to uid %u, but rts runs as uid %u; chown it", routing->path,
+                        st.st_uid, geteuid());
+    r = r ?: file_read_regular(routing->dir, routing->name, RTS_MAX_ROUTING_BYTES, &text);
+    if (r == -EMEDIUMTYPE)
+        return rts_fail(err, RTS_BAD_STATE,
+                        "%s must be a regular file, not a link or anything else", routing->path);
+    if (r < 0)
+        return rts_fail_errno(err, r, RTS_BAD_STATE, "cannot read %s", routing->path);
+    if (parse(&text, ret, err) < 0)
+        return rts_blame(err, RTS_BAD_STATE,
+                         "%s is damaged, so nothing is routed until it is repaired or restored",
+                         routing->path);
+    return 0;
+}
+
+static int save(const struct routing *routing, jv channels, struct rts_err *err)
+{
+    AUTO_BUF text = { 0 };
+    json_dump(&text, channels);
+    if (json_len(channels) > RTS_MAX_ROUTING_CHANNELS || text.len > RTS_MAX_ROUTING_BYTES)
+        return rts_fail(err, RTS_TOO_LARGE, "%s has no room for another channel", routing->path);
+    int r = file_replace(routing->dir, routing->name, buf_span(&text));
+    return r < 0 ? rts_fail_errno(err, r, RTS_SYSTEM, "cannot write %s", routing->path) : 0;
+}
+
+/* Under the lock: the saved channels, or the initial ones, which are then saved. */
+static int load_or_seed(jv config, const struct routing *routing, jv *ret, struct rts_err *err)
+{
+    if (routing_lock(config, routing, err) < 0 || load(routing, ret, err) < 0)
+        return -1;
+    if (json_kind(*ret) != JSON_ABSENT)
+        return 0;
+    *ret = jv_array();
+    JSON_EACH(it, json_peek(config, "initialChannels"))
+        if (!routing_has(*ret, json_str(it.value)))
+            json_push(ret, it.value);
+    return save(routing, *ret, err);
+}
+
+int routing_read(jv config, jv *ret, struct rts_err *err)
+{
+    CLEANUP(routing_close) struct routing routing = { .dir = -1 };
+    JV_AUTO channels = jv_invalid();
+    /* Writers rename, so a reader needs the lock only to write the first file. */
+    if (routing_open(config, &routing, err) < 0 || load(&routing, &channels, err) < 0 ||
+        (json_kind(channels) == JSON_ABSENT && load_or_seed(config, &routing, &channels, err) < 0))
+        return -1;
+    json_replace_take(ret, json_take(&channels));
+    return 0;
+}
+
+int routing_set(jv config, const char *channel, bool enabled, struct rts_err *err)
+{
+    CLEANUP(routing_close) struct routing routing = { .dir = -1 };
+    JV_AUTO channels = jv_invalid();
+    if (routing_open(config, &routing, err) < 0 ||
+        load_or_seed(config, &routing, &channels, err) < 0)
+        return -1;
+    if (routing_has(channels, channel) == enabled)
+        return 0;
+
+    JV_AUTO changed = jv_array();
+    JSON_EACH(it, channels)
+        if (!str_eq(json_str(it.value), channel))
+            json_push(&changed, it.value);
+    if (enabled)
+        json_push(&changed, channel);
+    return save(&routing, changed, err);
+}

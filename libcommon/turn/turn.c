@@ -1,0 +1,131 @@
+/* State goes into a worker on stdin and comes back on stdout; only the host writes it. */
+#include "turn/turn.h"
+
+#include "base/zone.h"
+#include "chat/chat.h"
+#include "state/notes.h"
+
+static const char *speaker_id(const struct turn *turn)
+{
+    return json_get_str(json_peek(turn->request, "speaker"), "id");
+}
+
+int turn_open(jv config, jv request, struct turn *ret, struct rts_err *err)
+{
+    *ret = (struct turn){ .config = config, .request = request };
+    if (store_open(config, json_get_str(request, "channel"), STORE_WRITE, &ret->store, err) < 0)
+        return -1;
+    if (json_has(request, "turnId") &&
+        (store_read(&ret->store, STORE_REPLIES, &ret->replies, err) < 0 ||
+         replies_find(ret->replies, request, &ret->replay, err) < 0))
+        return -1;
+    if (store_read(&ret->store, STORE_NOTES, &ret->notes, err) < 0)
+        return -1;
+    return store_read(&ret->store, STORE_HISTORY, &ret->history, err);
+}
+
+void turn_close(struct turn *turn)
+{
+    store_close(&turn->store);
+    jv_free(turn->notes);
+    jv_free(turn->history);
+    jv_free(turn->replies);
+    jv_free(turn->replay);
+    *turn = (struct turn){ 0 };
+}
+
+/* The newest `most` entries that this request is to see, each within its bound. */
+static jv recent_history(const struct turn *turn, size_t most)
+{
+    jv recent = jv_array();
+    size_t count = json_get_bool(turn->request, "reset") ? 0 : json_len(turn->history);
+    for (size_t i = count > most ? count - most : 0; i < count; i++) {
+        jv entry = json_at(turn->history, i);
+        json_push_take(&recent,
+                       chat_message(json_get_str(entry, "role"), json_get_text(entry, "content"),
+                                    RTS_MAX_HISTORY_JSON_BYTES));
+    }
+    return recent;
+}
+
+/* Without commands, URLs and secrets. */
+static jv public_tools(jv tools)
+{
+    jv specs = jv_array();
+    JSON_EACH(it, tools)
+        json_push_take(&specs, json_pick(it.value, STR_LIST("name", "description", "parameters",
+                                                            "maxResultBytes")));
+    return specs;
+}
+
+static jv public_servers(jv servers)
+{
+    jv specs = jv_array();
+    JSON_EACH(it, servers) {
+        JV_AUTO tools = public_tools(json_peek(it.value, "tools"));
+        json_push_take(&specs,
+                       JSON_OBJECT_OF("server", json_peek(it.value, "name"), "tools", tools));
+    }
+    return specs;
+}
+
+jv turn_input(const struct turn *turn)
+{
+    jv config = turn->config;
+    const char *zone = json_get_str(config, "timeZone");
+    AUTO_FREE char *now = zone_format(zone, time(NULL), "%A %Y-%m-%d %H:%M:%S %z");
+    struct notes_room room = notes_room(turn->notes);
+
+    jv input = json_pick(config, STR_LIST("model", "prompt", "timeZone", "maxContextBytes"));
+    json_set(&input, "text", json_peek(turn->request, "text"));
+    json_set_take(&input, "speaker",
+                  json_pick(json_peek(turn->request, "speaker"), STR_LIST("id", "name")));
+    json_set_take(&input, "now", json_format("%s (%s)", now, zone));
+    json_set_take(&input, "tools", public_tools(json_peek(config, "tools")));
+    json_set_take(&input, "mcp", public_servers(json_peek(config, "mcp")));
+    json_set_take(&input, "notes", notes_shown(turn->notes, speaker_id(turn)));
+    json_set_take(&input, "history", recent_history(turn, RTS_MAX_HISTORY_ENTRIES));
+    json_set_take(&input, "room", JSON_OBJECT_OF("entries", room.entries, "bytes", room.bytes));
+    return input;
+}
+
+struct digest turn_revision(const struct turn *turn)
+{
+    AUTO_BUF text = { 0 };
+    json_dump(&text, turn->notes);
+    json_dump(&text, turn->history);
+    return digest_of(buf_span(&text));
+}
+
+static jv history_after(const struct turn *turn, struct span reply)
+{
+    jv history = recent_history(turn, RTS_MAX_HISTORY_ENTRIES - 2);
+    json_push_take(&history, chat_user_message(json_peek(turn->request, "speaker"),
+                                               json_get_text(turn->request, "text"),
+                                               RTS_MAX_HISTORY_JSON_BYTES));
+    json_push_take(&history, chat_message("assistant", reply, RTS_MAX_HISTORY_JSON_BYTES));
+    return history;
+}
+
+int turn_commit(const struct turn *turn, jv run, jv *ret, struct rts_err *err)
+{
+    jv output = json_peek(run, "output"), returned = json_peek(output, "notes");
+    struct span text;
+    if (turn_check_output(output, &text, err) < 0)
+        return -1;
+    JV_AUTO notes = jv_invalid();
+    if (json_has(output, "notes") &&
+        notes_merge(turn->notes, speaker_id(turn), returned, &notes, err) < 0)
+        return rts_blame(err, RTS_WORKER_FAILED, "the worker's result was refused");
+
+    JV_AUTO reply = JSON_OBJECT_OF("ok", jv_true(), "text", text, "usage", json_peek(run, "usage"),
+                                   "sandbox", json_peek(run, "sandbox"));
+    JV_AUTO history = history_after(turn, text);
+    JV_AUTO replies = json_has(turn->request, "turnId")
+                          ? replies_with(turn->replies, turn->request, reply)
+                          : jv_invalid();
+    if (store_commit(&turn->store, (const jv[STORE_PARTS]){ notes, history, replies }, err) < 0)
+        return -1;
+    json_replace_take(ret, json_take(&reply));
+    return 0;
+}

@@ -1,0 +1,67 @@
+/* The steps of a sealed turn. rts-turn and the pipeline are the same calls, in one process or four.
+ */
+#pragma once
+
+#include "broker/broker.h"
+#include "state/store.h"
+
+/* Requests: request.c */
+
+MUST_CHECK int turn_check_request(jv value, jv *ret, struct rts_err *err);
+
+/* Whether `input` is an earlier step's failure, `drop` or `host`, to be passed on unchanged. */
+bool turn_is_settled(jv input);
+
+/* The checked request in `input`, which is either a request or an earlier step's result. */
+MUST_CHECK int turn_find_request(jv input, jv *ret, struct rts_err *err);
+
+/* A job for a broker that serves this request; its deadline starts now. */
+struct broker_job turn_broker_job(jv config, jv request, bool host);
+
+/* A channel's state around one request: turn.c. Starts as { 0 }, and borrows config and request. */
+struct turn {
+    jv config, request;
+    struct store store;
+    jv notes, history, replies; /* `replies` is read only for a request with a turnId */
+    jv replay;                  /* the stored reply, if this turn was committed before */
+};
+
+/* Takes the channel's lock, which is held until turn_close. */
+MUST_CHECK int turn_open(jv config, jv request, struct turn *ret, struct rts_err *err);
+void turn_close(struct turn *turn);
+#define AUTO_TURN CLEANUP(turn_close) struct turn
+
+static inline bool turn_is_replay(const struct turn *turn)
+{
+    return json_kind(turn->replay) == JSON_OBJECT;
+}
+
+/* What the worker gets on stdin. */
+jv turn_input(const struct turn *turn);
+
+/* Changes whenever the notes or the history do. */
+struct digest turn_revision(const struct turn *turn);
+
+/*
+ * Checks a run, {"output", "usage", "sandbox"}, saves it and gives the reply. Distrusts the
+ * output: a broken bound is worker_failed, and then nothing is saved.
+ */
+MUST_CHECK int turn_commit(const struct turn *turn, jv run, jv *ret, struct rts_err *err);
+
+/* What came of the worker: output.c */
+
+/*
+ * Stops the broker of a worker whose run ended with `r`, and gives the run for turn_commit. On
+ * failure *ret still has the "usage", and `err` the likeliest cause: the broker knows better than
+ * a worker why a turn failed.
+ */
+MUST_CHECK int turn_conclude(int r, struct broker *broker, const struct proc_io *io, jv sandbox,
+                             jv *ret, struct rts_err *err);
+
+/* The reply's text, from an output that says "ok". */
+MUST_CHECK int turn_check_output(jv output, struct span *ret, struct rts_err *err);
+
+/* Replies kept for a repeated turnId: replies.c */
+
+MUST_CHECK int replies_find(jv replies, jv request, jv *ret, struct rts_err *err);
+jv replies_with(jv replies, jv request, jv reply);
