@@ -1,0 +1,83 @@
+/* A broker's life: read the job, fork the serving half, be the monitor, report. */
+#include "commands.h"
+#include "monitor.h"
+#include "server.h"
+
+#include "broker/broker.h"
+#include "cli/cli.h"
+#include "proc/proc.h"
+#include "json/result.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+static int read_job(jv *job, struct grant *ret, struct rts_err *err)
+{
+    struct json_bounds bounds = { RTS_MAX_ENVELOPE_BYTES, .max_values = 2L * RTS_MAX_JSON_VALUES };
+    AUTO_CLOSE int fd = BROKER_JOB_FD;
+    if (json_read(fd, &bounds, NO_DEADLINE, job, err) < 0)
+        return rts_blame(err, RTS_SYSTEM, "the broker's job");
+    *ret = (struct grant){
+        .mode = mode_named(json_get_str(*job, "mode")),
+        .config = json_peek(*job, "config"),
+        .caller = json_peek(*job, "caller"),
+        .deadline = json_get_int(*job, "deadline", 0),
+        .host = json_get_bool(*job, "host"),
+    };
+    if (!ret->mode || !str_eq(json_get_str(*job, "version"), RTS_VERSION))
+        return rts_fail(err, RTS_SYSTEM,
+                        "rts-broker is version " RTS_VERSION
+                        ", unlike the program beside it; install rts again");
+    return 0;
+}
+
+/* Before any secret is read, so that the copy of our memory holds none. */
+static int fork_server(const struct grant *grant, struct proc *ret)
+{
+    AUTO_CLOSE int listener = BROKER_LISTEN_FD;
+    AUTO_CLOSE_PAIR int link[2] = { -1, -1 };
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, link) < 0)
+        return -errno;
+    pid_t pid = fork();
+    if (pid < 0)
+        return -errno;
+    if (pid == 0)
+        server_run(grant, listener, link[1]);
+    *ret = (struct proc){ .pid = pid, .leash = -1 };
+    return fd_take(&link[0]);
+}
+
+static int serve(struct monitor *monitor, struct proc *server, struct rts_err *err)
+{
+    if (monitor_check(monitor, err) < 0)
+        return -1;
+    AUTO_CLOSE int link = fork_server(monitor->grant, server);
+    int r = link < 0 ? link : cancel_watch(BROKER_CONTROL_FD, POLLIN);
+    if (r == 0 && monitor->grant->host)
+        r = cancel_watch(STDIN_FILENO, POLLRDHUP);
+    if (r < 0)
+        return rts_fail_errno(err, r, RTS_SYSTEM, "cannot start the broker");
+    return monitor_serve(monitor, link, err);
+}
+
+int command_attached(void)
+{
+    struct rts_err err = { 0 };
+    if (fcntl(BROKER_JOB_FD, F_GET_SEALS) < 0)
+        return cli_finish(rts_fail(&err, RTS_USAGE, "--attached is for other rts programs"),
+                          jv_invalid(), &err);
+
+    JV_AUTO job = jv_invalid();
+    struct grant grant = { 0 };
+    AUTO_PROC server = { 0 };
+    struct monitor monitor = { .grant = &grant };
+    int r = read_job(&job, &grant, &err) ?: serve(&monitor, &server, &err);
+
+    JV_AUTO report = monitor_report(&monitor);
+    monitor_free(&monitor); /* our last line to the host comes before our owner's */
+    JV_AUTO failure = r < 0 ? result_failure(&err) : jv_invalid();
+    json_extend(&report, failure);
+    result_add_warnings(&report, &err);
+    cancel_hold();
+    return json_write(BROKER_CONTROL_FD, report, NO_DEADLINE) < 0 ? RTS_EXIT_OPERATOR : RTS_EXIT_OK;
+}

@@ -1,0 +1,1 @@
+LIBS_rts-broker = $(call libs,libcurl libmicrohttpd)

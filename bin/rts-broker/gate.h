@@ -1,0 +1,37 @@
+/* Whether a request gets through, judged in the serving half. No I/O happens here. */
+#pragma once
+
+#include "routes.h"
+
+/* Why not. `rule` is a stable word for the operator; the guest gets only the status. */
+struct refusal {
+    int status; /* 0 lets the request through */
+    const char *rule;
+};
+
+/* Starts as { .grant = … }. */
+struct gate {
+    const struct grant *grant;
+    int64_t calls;
+    bool in_flight;
+};
+
+/* What the head of a request said. Starts as { .target = … }. */
+struct head {
+    const char *target;
+    bool post, unknown_header, foreign_identity;
+    int64_t body_bytes;
+
+    /* Set once it is admitted. */
+    const struct route *route;
+    jv entry;
+};
+
+void gate_see_header(struct head *head, const char *name, const char *value);
+
+/* An admitted request has spent a call, and is in flight until the caller says otherwise. */
+struct refusal gate_admit(struct gate *gate, struct head *head);
+
+/* Parses and rebuilds an admitted request's body. `err` has the detail of a refusal. */
+struct refusal gate_rebuild(const struct gate *gate, const struct head *head, struct span body,
+                            jv *ret, struct rts_err *err);

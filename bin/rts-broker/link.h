@@ -1,0 +1,18 @@
+/*
+ * The link between the two halves, a SOCK_SEQPACKET pair. The serving half sends notes in JSON:
+ *
+ * - {"route"} with a socket is a call. The rebuilt request follows on that socket, and the answer
+ *   comes back on it as three digits of status and a body. Closing it cancels the call.
+ * - {"route", "status", "rule", "detail"?} tells of a request that was refused.
+ */
+#pragma once
+
+#include "json/json.h"
+
+#define LINK_STATUS_DIGITS 3
+
+/* `fd` is -1 for a refusal, which is dropped, not waited for, if the monitor is behind. */
+MUST_CHECK int link_send(int link, jv note, int fd);
+
+/* -EPIPE once the serving half is gone, and -EBADMSG if it sends anything but a note. */
+MUST_CHECK int link_receive(int link, jv *ret_note, int *ret_fd);

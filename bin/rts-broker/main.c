@@ -1,0 +1,51 @@
+/* rts-broker: a sandbox's only way out, and the only sender of model and MCP credentials. */
+#include "commands.h"
+
+#include "cli/cli.h"
+#include "config/config.h"
+
+static struct {
+    struct config_options config;
+    bool check, attached;
+} options;
+
+static const struct cli_option option_table[] = {
+    CONFIG_OPTIONS(options.config),
+    { "check", NULL, "check the config, and print it with its defaults", .flag = &options.check },
+    { "attached", NULL, "serve the rts program that started this one", .flag = &options.attached },
+    { 0 },
+};
+
+static const struct cli_program program = {
+    .name = "rts-broker",
+    .usage = "[OPTION]... -- COMMAND [ARGUMENT]... < LOADED-TURN\n[OPTION]... --check",
+    .about = "Serve one turn's socket, $RTS_BROKER_SOCKET, while COMMAND runs, as in\n"
+             "  rts-state load | rts-broker -- rts-sandbox --worker | rts-state commit",
+    .options = option_table,
+    .runs_command = true,
+};
+
+static int dispatch(const struct strv *command, jv *reply, struct rts_err *err)
+{
+    if (options.check == (command->len > 0))
+        return rts_fail(err, RTS_USAGE, "needs either a command or --check");
+    JV_AUTO config = jv_invalid();
+    if (config_load(&options.config, CONFIG_MODEL, &config, err) < 0)
+        return -1;
+    if (options.check)
+        return command_check(config, reply, err);
+    return command_wrap(config, strv_list(command), reply, err);
+}
+
+int main(int argc, char **argv)
+{
+    struct rts_err err = { 0 };
+    AUTO_STRV command = { 0 };
+    JV_AUTO reply = jv_invalid();
+    int r = cli_start(&program, argc, argv, &command, &err);
+    if (r == 0 && options.attached)
+        return command_attached();
+    if (r == 0)
+        r = dispatch(&command, &reply, &err);
+    return cli_finish(r, reply, &err);
+}

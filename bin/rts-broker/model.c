@@ -1,0 +1,211 @@
+/* /model: one Chat Completions call, with its retries. Distrusts the endpoint's answers. */
+#include "bounds.h"
+#include "upstream.h"
+
+#include "base/text.h"
+#include "secret/secret.h"
+
+#include <sys/param.h>
+
+#define NEWER_LIMIT "max_completion_tokens"
+
+/* What went wrong with one attempt. */
+struct complaint {
+    int64_t status; /* 0 if nothing did */
+    jv error;       /* the part of the body that explains it; lent */
+};
+
+struct attempts {
+    int retries;
+    bool retried_tool_call;
+};
+
+static const char *limit_field(const struct call *call)
+{
+    return json_get_str(call->monitor->learned, "tokenLimitField")
+               ?: json_get_str(call->config, "tokenLimitField");
+}
+
+static void build_body(const struct call *call, jv request, struct buf *out)
+{
+    JV_AUTO body = JSON_OBJECT_OF("model", json_peek(call->config, "model"));
+    json_extend(&body, request);
+    json_extend(&body, json_peek(call->config, "modelParams"));
+    json_set(&body, "stream", jv_false()); /* left out, some gateways stream */
+    json_set(&body, limit_field(call), json_peek(call->config, "maxOutputTokens"));
+    json_dump(out, body);
+}
+
+static bool is_error(jv value)
+{
+    return json_len(value) > 0 || json_text(value).len > 0;
+}
+
+/* Errors come at the top, in an array, inside a choice, and under any status, 200 included. */
+static struct complaint find_complaint(int64_t status, jv body)
+{
+    jv top = json_kind(body) == JSON_ARRAY ? json_at(body, 0) : body;
+    jv choice = json_at(json_peek(top, "choices"), 0);
+    jv error = json_peek(is_error(json_peek(top, "error")) ? top : choice, "error");
+    if (status < 200 || status > 299)
+        return (struct complaint){ status, is_error(error) ? error : top };
+    if (!is_error(error) && !str_eq(json_get_str(choice, "finish_reason"), "error"))
+        return (struct complaint){ 0 };
+
+    int64_t code = json_get_int(error, "code", 0);
+    IGNORE(text_to_int(json_get_str(error, "code"), 400, 599, &code));
+    return (struct complaint){ code >= 400 && code <= 599 ? code : status, error };
+}
+
+static bool complains_of(struct complaint complaint, const char *what)
+{
+    return str_eq(json_get_str(complaint.error, "code"), what) ||
+           str_eq(json_get_str(complaint.error, "type"), what);
+}
+
+/* Azure and gateways say this in the message alone. */
+static bool wants_newer_limit(struct complaint complaint)
+{
+    return complaint.status == 400 &&
+           ((complains_of(complaint, "unsupported_parameter") &&
+             str_eq(json_get_str(complaint.error, "param"), "max_tokens")) ||
+            (strstr(json_get_text(complaint.error, "message").data, NEWER_LIMIT) &&
+             strstr(json_get_text(complaint.error, "message").data, "not supported")));
+}
+
+static bool is_passing(struct complaint complaint)
+{
+    int64_t status = complaint.status;
+    if (complains_of(complaint, "insufficient_quota"))
+        return false;
+    return status == 408 || status == 429 || (status >= 500 && status != 501 && status != 505);
+}
+
+static int explain(struct complaint complaint, const struct upstream_response *response,
+                   struct span key, struct rts_err *err)
+{
+    /* Only the message: the rest of an error may quote the conversation. */
+    jv message =
+        json_peek(complaint.error, json_has(complaint.error, "message") ? "message" : "detail");
+    if (json_kind(message) <= JSON_NULL)
+        message = complaint.error;
+    AUTO_BUF text = { 0 };
+    if (json_kind(message) == JSON_STRING)
+        buf_add(&text, json_text(message));
+    else if (json_kind(message) != JSON_ABSENT)
+        json_dump(&text, message);
+    else if (complaint.status != 200)
+        buf_add(&text, buf_span(&response->body));
+
+    upstream_fail(key, complaint.status, buf_span(&text), err);
+    if (complains_of(complaint, "insufficient_quota")) {
+        error_prefix(err, RTS_NO_ERROR, "the provider account's quota or credit is spent");
+        error_set_reason(err, "insufficient_quota");
+    }
+    err->retryable = is_passing(complaint);
+    err->retry_after_ms = MAX(upstream_retry_after_ms(response), 0);
+    return -1;
+}
+
+static int64_t backoff_ms(struct attempts *attempts, int64_t asked_ms)
+{
+    if (attempts->retries == BROKER_MAX_RETRIES)
+        return -1;
+    /* Spread out, so that turns which failed together do not return together. */
+    int64_t own = (int64_t)BROKER_FIRST_RETRY_MS << attempts->retries++;
+    return asked_ms >= 0 ? asked_ms : own + getpid() % (own / 4);
+}
+
+/* How long to wait before the next attempt, or -1 if there is to be none. */
+static int64_t plan_retry(struct call *call, struct complaint complaint, int64_t asked_ms,
+                          struct attempts *attempts)
+{
+    if (wants_newer_limit(complaint) && !str_eq(limit_field(call), NEWER_LIMIT)) {
+        json_set(&call->monitor->learned, "tokenLimitField", NEWER_LIMIT);
+        return 0;
+    }
+    /* The model botched a call. What it wrote, in failed_generation, is never run. */
+    if (complains_of(complaint, "tool_use_failed") && !attempts->retried_tool_call) {
+        attempts->retried_tool_call = true;
+        return 0;
+    }
+    return is_passing(complaint) ? backoff_ms(attempts, asked_ms) : -1;
+}
+
+static void count_tokens(struct usage *usage, jv answer)
+{
+    jv reported = json_peek(answer, "usage");
+    int64_t input = json_get_int(reported, "prompt_tokens", 0);
+    int64_t output = json_get_int(reported, "completion_tokens", 0);
+    usage->input_tokens += MIN(MAX(input, 0), INT32_MAX);
+    usage->output_tokens += MIN(MAX(output, 0), INT32_MAX);
+}
+
+/* On failure, *pause_ms says whether and when to try again. */
+static int attempt(struct call *call, jv request, struct span key, struct attempts *attempts,
+                   int64_t *pause_ms, jv *ret, struct rts_err *err)
+{
+    AUTO_BUF body = { 0 };
+    build_body(call, request, &body);
+    struct upstream_request post = {
+        .url = json_get_str(call->config, "modelUrl"),
+        .headers = STR_LIST("Accept: application/json"),
+        .body = buf_span(&body),
+        .key = key,
+    };
+    AUTO_UPSTREAM_RESPONSE response = { 0 };
+    *pause_ms = -1;
+    if (upstream_send(call, &post, &response, err) < 0) {
+        if (str_eq(err->reason, "reset"))
+            *pause_ms = backoff_ms(attempts, -1);
+        return -1;
+    }
+
+    JV_AUTO answer = jv_invalid();
+    int usable = upstream_parse(buf_span(&response.body), &answer, err);
+    struct complaint complaint = find_complaint(response.status, answer);
+    count_tokens(&call->monitor->usage, answer);
+    if (complaint.status) {
+        *pause_ms = plan_retry(call, complaint, upstream_retry_after_ms(&response), attempts);
+        return explain(complaint, &response, key, err);
+    }
+    if (usable < 0 || upstream_release(key, answer, err) < 0)
+        return -1;
+    json_replace_take(ret, json_take(&answer));
+    return 0;
+}
+
+static int call_model(struct call *call, jv request, jv *ret, struct rts_err *err)
+{
+    AUTO_SECRET key = { 0 };
+    JV_AUTO question = JSON_OBJECT_OF("call", "apiKey");
+    if (call_secret(call, json_peek(call->config, "apiKey"), question, &key, err) < 0)
+        return rts_context(err, "apiKey");
+
+    call->monitor->usage.model_calls++;
+    struct attempts attempts = { 0 };
+    int64_t pause_ms;
+    while (attempt(call, request, buf_span(&key), &attempts, &pause_ms, ret, err) < 0) {
+        /* A pause that outlasts the call is not worth starting. */
+        if (pause_ms < 0 || pause_ms >= deadline_left_ms(call->deadline))
+            return rts_context(err, "the model endpoint");
+        if (wait_until(deadline_in(pause_ms)) < 0)
+            return rts_fail(err, RTS_CANCELLED, "the call was cancelled");
+    }
+    return 0;
+}
+
+static int check_model(const struct call *call, struct rts_err *err)
+{
+    if (json_get_bool(json_peek(call->config, "apiKey"), "host") && !call->monitor->grant->host)
+        return rts_fail(err, RTS_BAD_CONFIG, "apiKey: comes from the host, which needs --host");
+    return upstream_check(call, "modelUrl", err);
+}
+
+const struct route route_model = {
+    .path = "/model",
+    .rebuild = model_rebuild,
+    .call = call_model,
+    .check = check_model,
+    .decisive = true,
+};

@@ -1,0 +1,189 @@
+/*
+ * The monitor's loop. Distrusts the serving half: it looks up the route, counts the budget and
+ * rebuilds the request again for itself, and the identity is the job's, never the request's.
+ */
+#include "monitor.h"
+
+#include "bounds.h"
+#include "link.h"
+
+#include "base/io.h"
+#include "secret/secret.h"
+#include "json/result.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+void monitor_free(struct monitor *monitor)
+{
+    host_close(&monitor->host);
+    jv_free(monitor->failure);
+    jv_free(monitor->learned);
+}
+
+struct call monitor_call(struct monitor *monitor, jv entry)
+{
+    const struct grant *grant = monitor->grant;
+    deadline_t own = deadline_in(json_get_int(grant->config, "callTimeoutMs", 0));
+    return (struct call){ monitor, grant->config, grant->caller, entry, MIN(own, grant->deadline) };
+}
+
+int call_secret(struct call *call, jv source, jv question, struct buf *ret, struct rts_err *err)
+{
+    if (json_kind(source) != JSON_OBJECT)
+        return 0;
+    if (!json_get_bool(source, "host") || !call->monitor->grant->host)
+        return secret_read(source, call->caller, call->deadline, ret, err);
+
+    JV_AUTO answer = jv_invalid();
+    if (host_ask(&call->monitor->host, question, call->caller, call->deadline, &answer, err) < 0)
+        return err->code == RTS_TIMEOUT ? -1 : rts_blame(err, RTS_NO_CREDENTIAL, "from the host");
+    if (!json_has_kind(answer, "value", JSON_STRING))
+        return rts_fail(err, RTS_NO_CREDENTIAL, "the host gave none");
+    if (secret_accept(json_get_text(answer, "value"), ret, err) < 0)
+        return rts_context(err, "the host's answer");
+    return 0;
+}
+
+void call_announce_tool(struct call *call, jv name, jv server)
+{
+    call->monitor->usage.tool_calls++;
+    JV_AUTO event = JSON_OBJECT_OF("event", "tool", "name", name, "server", server);
+    if (call->monitor->grant->host)
+        host_tell(&call->monitor->host, event);
+}
+
+int monitor_check(struct monitor *monitor, struct rts_err *err)
+{
+    const struct grant *grant = monitor->grant;
+    for (const struct route *const *route = grant->mode->routes; *route; route++) {
+        struct call call = monitor_call(monitor, grant->config);
+        if ((*route)->check && !(*route)->granted && (*route)->check(&call, err) < 0)
+            return -1;
+        JSON_EACH(it, json_peek(grant->config, (*route)->granted)) {
+            call.entry = it.value;
+            if ((*route)->check && (*route)->check(&call, err) < 0)
+                return rts_context(err, "%s[%zu]", (*route)->granted, it.index);
+        }
+    }
+    return 0;
+}
+
+static void record_failure(struct monitor *monitor, const struct route *route, const char *target,
+                           const struct rts_err *failure, struct rts_err *err)
+{
+    if (failure->code == RTS_CANCELLED)
+        return;
+    if (route->decisive)
+        json_replace_take(&monitor->failure, result_error(failure));
+    else
+        rts_warn(err, "%s: %s", target, failure->message);
+}
+
+static void note_refusal(struct monitor *monitor, jv note, struct rts_err *err)
+{
+    jv entry;
+    const char *target = json_get_str(note, "route"), *rule = json_get_text(note, "rule").data;
+    const struct route *route = grant_find(monitor->grant, target, &entry);
+    if (!route)
+        return;
+    struct rts_err failure = { 0 };
+    if (str_eq(rule, "budget"))
+        error_record(&failure, RTS_CALL_LIMIT, "all %" PRId64 " calls of maxCalls are spent",
+                     json_get_int(monitor->grant->config, "maxCalls", 0));
+    else
+        error_record(&failure, RTS_WORKER_FAILED, "the broker refused the worker's request: %.300s",
+                     json_get_str(note, "detail") ?: rule);
+    record_failure(monitor, route, target, &failure, err);
+}
+
+static int carry_out(struct call *call, const struct route *route, int fd, struct buf *answer,
+                     struct rts_err *err)
+{
+    /* Rebuilding adds a little: defaults, and U+FFFD. */
+    struct json_bounds bounds = { .max_bytes = 2 * call->monitor->grant->mode->max_body_bytes };
+    JV_AUTO request = jv_invalid();
+    JV_AUTO result = jv_invalid();
+    if (json_read(fd, &bounds, call->deadline, &request, err) < 0 ||
+        route->rebuild(call->entry, request, &request, err) < 0 ||
+        route->call(call, request, &result, err) < 0)
+        return -1;
+    json_dump(answer, result);
+    if (answer->len > RTS_MAX_BROKER_ANSWER_BYTES)
+        return rts_fail(err, RTS_UPSTREAM, "the answer is larger than %ld bytes",
+                        RTS_MAX_BROKER_ANSWER_BYTES);
+    return 0;
+}
+
+static int serve_call(struct monitor *monitor, const char *target, int fd, struct rts_err *err)
+{
+    jv entry;
+    const struct route *route = grant_find(monitor->grant, target, &entry);
+    if (!route || ++monitor->calls > json_get_int(monitor->grant->config, "maxCalls", 0))
+        return rts_fail(err, RTS_SYSTEM,
+                        "the broker's serving half asked for more than was granted");
+    /* A guest that hangs up makes the serving half close this, which cancels the call. */
+    int r = io_set_nonblocking(fd) ?: cancel_watch(fd, 0);
+    if (r < 0)
+        return rts_fail_errno(err, r, RTS_SYSTEM, "cannot take a call");
+
+    struct call call = monitor_call(monitor, entry);
+    struct rts_err failure = { 0 };
+    AUTO_BUF answer = { 0 };
+    r = carry_out(&call, route, fd, &answer, &failure);
+    cancel_unwatch(fd);
+    wipe_stack();
+    for (size_t i = 0; i < failure.n_warnings; i++)
+        rts_warn(err, "%s: %s", target, failure.warnings[i]);
+    if (r < 0)
+        record_failure(monitor, route, target, &failure, err);
+    else if (route->decisive)
+        json_replace_take(&monitor->failure, jv_invalid());
+
+    deadline_t deadline = deadline_in(RTS_BROKER_BODY_TIMEOUT_MS);
+    if (io_write_all(fd, span_of(r < 0 ? "502" : "200"), deadline) == 0 && r == 0)
+        IGNORE(io_write_all(fd, buf_span(&answer), deadline));
+    return 0;
+}
+
+/* Handles one note, if there is one: 1, 0 or -1. */
+static int take_note(struct monitor *monitor, int link, bool calls_too, struct rts_err *err)
+{
+    JV_AUTO note = jv_invalid();
+    AUTO_CLOSE int fd = -1;
+    int r = link_receive(link, &note, &fd);
+    if (r == -EAGAIN)
+        return 0;
+    if (r < 0)
+        return rts_fail_errno(err, r, RTS_SYSTEM, "the broker's serving half has failed");
+    if (fd < 0)
+        note_refusal(monitor, note, err);
+    else if (calls_too && serve_call(monitor, json_get_str(note, "route"), fd, err) < 0)
+        return -1;
+    return 1;
+}
+
+int monitor_serve(struct monitor *monitor, int link, struct rts_err *err)
+{
+    int r;
+    while ((r = wait_fd(link, POLLIN, NO_DEADLINE)) == 0)
+        if (take_note(monitor, link, true, err) < 0)
+            return -1;
+    if (r != -ECANCELED)
+        return rts_fail_errno(err, r, RTS_SYSTEM, "cannot wait for calls");
+
+    /* The refusal that ended a worker may be behind the news that it has ended. */
+    for (int left = RTS_MAX_BROKER_CONNECTIONS; left > 0; left--)
+        if (take_note(monitor, link, false, err) <= 0)
+            break;
+    return 0;
+}
+
+jv monitor_report(const struct monitor *monitor)
+{
+    const struct usage *used = &monitor->usage;
+    JV_AUTO usage =
+        JSON_OBJECT_OF("modelCalls", used->model_calls, "toolCalls", used->tool_calls,
+                       "inputTokens", used->input_tokens, "outputTokens", used->output_tokens);
+    return JSON_OBJECT_OF("ok", jv_true(), "usage", usage, "failure", monitor->failure);
+}

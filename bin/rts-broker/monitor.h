@@ -1,0 +1,54 @@
+/* The monitor: the half of a broker that holds keys, makes calls and talks to the host. */
+#pragma once
+
+#include "host.h"
+#include "routes.h"
+
+struct usage {
+    int64_t model_calls, tool_calls, input_tokens, output_tokens;
+};
+
+/* Starts as { .grant = … }. */
+struct monitor {
+    const struct grant *grant;
+    struct host host;
+    int64_t calls;
+    struct usage usage;
+    jv failure; /* of the last decisive call, if it failed */
+    jv learned; /* what routes have found out about their upstreams, under keys of their own */
+};
+
+void monitor_free(struct monitor *monitor);
+#define AUTO_MONITOR CLEANUP(monitor_free) struct monitor
+
+/* What a route's handler is given. */
+struct call {
+    struct monitor *monitor;
+    jv config, caller;
+    jv entry; /* the tool or server that was granted; for the model, the config */
+    deadline_t deadline;
+};
+
+struct call monitor_call(struct monitor *monitor, jv entry);
+
+/* Fails as bad_config if some granted route could never work. */
+MUST_CHECK int monitor_check(struct monitor *monitor, struct rts_err *err);
+
+/* Answers the serving half until we are cancelled. */
+MUST_CHECK int monitor_serve(struct monitor *monitor, int link, struct rts_err *err);
+
+/* {"ok":true, "usage", "failure"?} */
+jv monitor_report(const struct monitor *monitor);
+
+/*
+ * Reads the secret that `source` names; none, and no failure, if `source` is absent. For a
+ * {"host":true} source, `question` is the call to the host, less its id and the caller.
+ */
+MUST_CHECK int call_secret(struct call *call, jv source, jv question, struct buf *ret,
+                           struct rts_err *err);
+
+/* Counts a tool call, and tells the host of it. `server` is absent for a host tool. */
+void call_announce_tool(struct call *call, jv name, jv server);
+
+/* Overwrites the stack that finished calls have used: wipe.c */
+void wipe_stack(void);

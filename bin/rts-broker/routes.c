@@ -1,0 +1,37 @@
+/* The modes. Both halves look routes up here, each for itself. */
+#include "routes.h"
+
+static const struct route *const turn_routes[] = { &route_model, &route_tools, NULL };
+
+static const struct mode modes[] = {
+    {
+        .name = "turn",
+        .routes = turn_routes,
+        .max_body_bytes = RTS_MAX_BROKER_BODY_BYTES,
+        .busy_status = 429,
+    },
+};
+
+const struct mode *mode_named(const char *name)
+{
+    for (size_t i = 0; i < ARRAY_LEN(modes); i++)
+        if (str_eq(name, modes[i].name))
+            return &modes[i];
+    return NULL;
+}
+
+/* An exact match, with nothing decoded or normalised: queries and dot segments match no route. */
+const struct route *grant_find(const struct grant *grant, const char *target, jv *ret)
+{
+    for (const struct route *const *route = grant->mode->routes; *route; route++) {
+        const char *name = str_after(target, (*route)->path);
+        jv entry = (*route)->granted
+                       ? json_find(json_peek(grant->config, (*route)->granted), "name", name)
+                       : grant->config;
+        if (name && ((*route)->granted || !*name) && json_kind(entry) == JSON_OBJECT) {
+            *ret = entry;
+            return *route;
+        }
+    }
+    return NULL;
+}

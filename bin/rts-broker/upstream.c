@@ -1,0 +1,268 @@
+/* The only place where a credential is sent. Distrusts the answer: its size, pace and contents. */
+#include "upstream.h"
+
+#include "bounds.h"
+
+#include "base/text.h"
+#include "net/transfer.h"
+#include "secret/secret.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <strings.h>
+#include <time.h>
+
+void upstream_response_free(struct upstream_response *response)
+{
+    jv_free(response->headers);
+    buf_free(&response->body);
+    *response = (struct upstream_response){ 0 };
+}
+
+/* libcurl has already turned every other spelling of an address into the usual one. */
+static bool is_loopback(const char *host)
+{
+    struct in_addr address;
+    return strcasecmp(host, "localhost") == 0 || str_eq(host, "[::1]") ||
+           (inet_pton(AF_INET, host, &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
+}
+
+static int check_url(const char *text, bool allow_http, struct rts_err *err)
+{
+    AUTO_CURLU url = curl_url();
+    CURLUcode code = url ? curl_url_set(url, CURLUPART_URL, text, 0) : CURLUE_OUT_OF_MEMORY;
+    if (code != CURLUE_OK)
+        return rts_fail(err, RTS_BAD_CONFIG, "is not a URL: %s", curl_url_strerror(code));
+    AUTO_FREE char *user = transfer_url_part(url, CURLUPART_USER, 0);
+    AUTO_FREE char *password = transfer_url_part(url, CURLUPART_PASSWORD, 0);
+    AUTO_FREE char *scheme = transfer_url_part(url, CURLUPART_SCHEME, 0);
+    AUTO_FREE char *host = transfer_url_part(url, CURLUPART_HOST, 0);
+    if (user || password)
+        return rts_fail(err, RTS_BAD_CONFIG,
+                        "must not hold a user or a password; use apiKey or proxyAuth");
+    if (!str_eq(scheme, "https") && !allow_http && !(host && is_loopback(host)))
+        return rts_fail(err, RTS_BAD_CONFIG,
+                        "must be https://, since plain HTTP shows the key to the network; on a "
+                        "network that you trust, set allowHttp");
+    return 0;
+}
+
+int upstream_check(const struct call *call, const char *url_key, struct rts_err *err)
+{
+    const char *proxy = json_get_str(call->entry, "proxy");
+    bool allow_http = json_get_bool(call->config, "allowHttp");
+    if (check_url(json_get_text(call->entry, url_key).data, allow_http, err) < 0)
+        return rts_context(err, "%s", url_key);
+    return proxy && check_url(proxy, true, err) < 0 ? rts_context(err, "proxy") : 0;
+}
+
+struct download {
+    const struct upstream_request *request;
+    struct upstream_response *response;
+    CURL *easy;
+    size_t header_bytes;
+    bool too_large, enough;
+};
+
+static size_t on_header(char *data, size_t size, size_t count, void *context)
+{
+    struct download *download = context;
+    struct span line = { data, size * count };
+    download->header_bytes += line.len;
+    download->too_large = download->header_bytes > BROKER_MAX_UPSTREAM_HEADER_BYTES;
+
+    long status = 0;
+    curl_easy_getinfo(download->easy, CURLINFO_RESPONSE_CODE, &status);
+    download->response->status = status;
+    const char *colon = memchr(line.data, ':', line.len);
+    if (span_starts(line, "HTTP/")) {
+        json_replace_take(&download->response->headers, jv_object()); /* after a 100 or a CONNECT */
+    } else if (colon) {
+        AUTO_FREE char *name = xasprintf("%.*s", (int)(colon - data), data);
+        for (char *c = name; *c; c++)
+            *c = (char)tolower((unsigned char)*c);
+        json_set(&download->response->headers, name,
+                 text_trim(span_from(line, (size_t)(colon - data) + 1)));
+    }
+    return download->too_large ? 0 : line.len;
+}
+
+/* Sees decoded bytes, so the bound also stops a compression bomb. */
+static size_t on_body(char *data, size_t size, size_t count, void *context)
+{
+    struct download *download = context;
+    struct buf *body = &download->response->body;
+    struct span chunk = { data, size * count };
+    /* Some providers keep the connection alive with blank lines, for minutes. */
+    while (body->len == 0 && chunk.len > 0 && isspace((unsigned char)*chunk.data))
+        chunk = span_from(chunk, 1);
+    download->too_large = body->len + chunk.len > RTS_MAX_BROKER_ANSWER_BYTES;
+    if (download->too_large)
+        return 0;
+    buf_add(body, chunk);
+    const struct upstream_request *request = download->request;
+    download->enough =
+        request->has_enough && request->has_enough(download->response, request->context);
+    return download->enough ? 0 : size * count;
+}
+
+/* All of them are ours: nothing of the guest's request has come this far. */
+static void build_headers(jv endpoint, const struct upstream_request *request,
+                          struct curl_slist **ret)
+{
+    transfer_list_add(ret, "Content-Type: application/json");
+    transfer_list_add(ret, "Expect:");
+    for (const char *const *header = request->headers; header && *header; header++)
+        transfer_list_add(ret, *header);
+    if (request->key.len == 0)
+        return;
+    const char *name = json_get_str(endpoint, "apiKeyHeader") ?: "Authorization";
+    AUTO_SECRET header = { 0 };
+    buf_printf(&header, "%s: %s", name, strcasecmp(name, "authorization") == 0 ? "Bearer " : "");
+    buf_add(&header, request->key);
+    transfer_list_add(ret, header.data);
+}
+
+static int use_proxy(struct call *call, CURL *easy, struct rts_err *err)
+{
+    const char *proxy = json_get_str(call->entry, "proxy");
+    const char *ca_file = json_get_str(call->config, "caFile");
+    if (!proxy)
+        return 0;
+    AUTO_SECRET login = { 0 };
+    JV_AUTO question = JSON_OBJECT_OF("call", "proxyAuth");
+    if (call_secret(call, json_peek(call->entry, "proxyAuth"), question, &login, err) < 0)
+        return rts_context(err, "proxyAuth");
+    /* Given as a whole, the login would be URL-decoded. */
+    char *password = login.data;
+    const char *user = strsep(&password, ":");
+    if (curl_easy_setopt(easy, CURLOPT_PROXY, proxy) ||
+        (ca_file && curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, ca_file)) ||
+        (user && (curl_easy_setopt(easy, CURLOPT_PROXYUSERNAME, user) ||
+                  curl_easy_setopt(easy, CURLOPT_PROXYPASSWORD, password))))
+        return rts_fail(err, RTS_SYSTEM, "this libcurl cannot use the proxy");
+    return 0;
+}
+
+static bool configure(struct download *download, struct curl_slist *headers, char *explanation)
+{
+    const struct upstream_request *request = download->request;
+    CURL *easy = download->easy;
+    return !curl_easy_setopt(easy, CURLOPT_URL, request->url) &&
+           !curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE, (long)request->body.len) &&
+           !curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->body.data ?: "") &&
+           !curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method) &&
+           !curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers) &&
+           !curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "") &&
+           !curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)BROKER_CONNECT_TIMEOUT_MS) &&
+           !curl_easy_setopt(easy, CURLOPT_MAXAGE_CONN, 600L) &&
+           !curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header) &&
+           !curl_easy_setopt(easy, CURLOPT_HEADERDATA, download) &&
+           !curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body) &&
+           !curl_easy_setopt(easy, CURLOPT_WRITEDATA, download) &&
+           !curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, explanation);
+}
+
+static int fail_transfer(CURLcode code, struct span key, const char *explanation,
+                         struct rts_err *err)
+{
+    bool untrusted = code == CURLE_PEER_FAILED_VERIFICATION;
+    bool reset = code == CURLE_GOT_NOTHING || code == CURLE_RECV_ERROR ||
+                 code == CURLE_SEND_ERROR || code == CURLE_PARTIAL_FILE || code == CURLE_HTTP2 ||
+                 code == CURLE_HTTP2_STREAM;
+    AUTO_BUF masked = { 0 };
+    secret_mask(key, span_of(*explanation ? explanation : curl_easy_strerror(code)), &masked);
+    error_record(err, code == CURLE_SSL_CACERT_BADFILE ? RTS_BAD_CONFIG : RTS_UPSTREAM, "%s%s",
+                 buf_str(&masked), untrusted ? " (a private authority goes in caFile)" : "");
+    err->retryable = reset || code == CURLE_COULDNT_CONNECT || code == CURLE_OPERATION_TIMEDOUT ||
+                     code == CURLE_COULDNT_RESOLVE_HOST;
+    error_set_reason(err, reset ? "reset" : "");
+    return -1;
+}
+
+int upstream_send(struct call *call, const struct upstream_request *request,
+                  struct upstream_response *ret, struct rts_err *err)
+{
+    char explanation[CURL_ERROR_SIZE] = "";
+    AUTO_CURL_LIST headers = NULL;
+    AUTO_CURL easy = NULL;
+    if (transfer_new(json_get_str(call->config, "caFile"), &easy, err) < 0 ||
+        use_proxy(call, easy, err) < 0)
+        return -1;
+    upstream_response_free(ret);
+    struct download download = { .request = request, .response = ret, .easy = easy };
+    build_headers(call->entry, request, &headers);
+    if (!configure(&download, headers, explanation))
+        return rts_fail(err, RTS_SYSTEM, "cannot set up libcurl: %s", curl_version());
+
+    CURLcode code;
+    int r = transfer_run(easy, call->deadline, &code);
+    if (r == -ETIMEDOUT)
+        return rts_fail(err, RTS_TIMEOUT,
+                        "no whole answer in time; callTimeoutMs and turnTimeoutMs "
+                        "say how long it may take");
+    if (r < 0)
+        return rts_fail_errno(err, r, RTS_SYSTEM, "the request was stopped");
+    if (download.too_large)
+        return rts_fail(err, RTS_UPSTREAM, "the answer is larger than %ld bytes",
+                        RTS_MAX_BROKER_ANSWER_BYTES);
+    return code == CURLE_OK || download.enough
+               ? 0
+               : fail_transfer(code, request->key, explanation, err);
+}
+
+int upstream_parse(struct span text, jv *ret, struct rts_err *err)
+{
+    struct json_bounds bounds = { .repair_utf8 = true };
+    if (span_starts(text, "\xEF\xBB\xBF"))
+        text = span_from(text, 3);
+    if (json_parse(text, &bounds, ret, err) < 0)
+        return rts_blame(err, RTS_UPSTREAM, "the answer cannot be used");
+    return 0;
+}
+
+int upstream_release(struct span key, jv answer, struct rts_err *err)
+{
+    if (json_kind(answer) != JSON_OBJECT)
+        return rts_fail(err, RTS_UPSTREAM, "the answer is not a JSON object");
+    /* The very bytes that the guest would get. */
+    AUTO_SECRET text = { 0 };
+    json_dump(&text, answer);
+    if (!secret_is_echoed(key, buf_span(&text)))
+        return 0;
+    error_record(err, RTS_UPSTREAM, "the answer repeats the credential, so it was withheld");
+    error_set_reason(err, "echo");
+    return -1;
+}
+
+int upstream_fail(struct span key, int64_t status, struct span explanation, struct rts_err *err)
+{
+    /* Masked before it is cut: half a key would no longer be recognised. */
+    AUTO_BUF masked = { 0 };
+    secret_mask(key, text_trim(explanation), &masked);
+    struct span shown = text_prefix(buf_span(&masked), BROKER_MAX_EXPLANATION_BYTES);
+    if (status >= 300 && status < 400)
+        shown = span_of("a redirect, which is never followed; configure the URL that it leads to");
+    error_record(err, RTS_UPSTREAM, "status %d%s%.*s", (int)status, shown.len ? ": " : "",
+                 (int)shown.len, shown.data);
+    err->status = status;
+    return -1;
+}
+
+int64_t upstream_retry_after_ms(const struct upstream_response *response)
+{
+    enum { LONGEST_MS = 24 * 60 * 60 * 1000 };
+    const char *in_ms = json_get_str(response->headers, "retry-after-ms");
+    const char *text = in_ms ?: json_get_str(response->headers, "retry-after");
+    if (!text)
+        return -1;
+    char *end;
+    double ms = strtod(text, &end) * (in_ms ? 1 : 1000);
+    if (end == text || *end) {
+        time_t date = curl_getdate(text, NULL);
+        if (date < 0)
+            return -1;
+        ms = (double)date * 1000 - (double)wall_clock_ms();
+    }
+    return ms > LONGEST_MS ? LONGEST_MS : ms > 0 ? (int64_t)ms : 0;
+}

@@ -1,0 +1,51 @@
+/* One HTTP exchange with a model or an MCP server, in the monitor. */
+#pragma once
+
+#include "monitor.h"
+
+struct upstream_response {
+    int64_t status;
+    jv headers; /* by lowercase name */
+    struct buf body;
+};
+
+void upstream_response_free(struct upstream_response *response);
+#define AUTO_UPSTREAM_RESPONSE CLEANUP(upstream_response_free) struct upstream_response
+
+/* The endpoint is call->entry: its "apiKeyHeader", "proxy" and "proxyAuth" apply. */
+struct upstream_request {
+    const char *url;
+    const char *method; /* NULL is POST */
+    struct span body;   /* JSON */
+    const char *const *headers;
+    struct span key;
+
+    /* Called as the body grows. True ends the transfer, for a stream that would stay open. */
+    bool (*has_enough)(struct upstream_response *response, void *context);
+    void *context;
+};
+
+/*
+ * The rules for the entry's `url_key` and "proxy": no credentials in a URL, and plain HTTP only on
+ * loopback or with allowHttp. Fails as bad_config.
+ */
+MUST_CHECK int upstream_check(const struct call *call, const char *url_key, struct rts_err *err);
+
+/*
+ * Any status is a success; the body is decoded, bounded, and free of leading blank lines. A failure
+ * is `upstream`, with the reason "reset" if the connection broke after it had been made.
+ */
+MUST_CHECK int upstream_send(struct call *call, const struct upstream_request *request,
+                             struct upstream_response *ret, struct rts_err *err);
+
+/* Parses a response's JSON, forgiving a BOM and bad UTF-8. Fails as `upstream`. */
+MUST_CHECK int upstream_parse(struct span text, jv *ret, struct rts_err *err);
+
+/* The last check on an answer that is bound for the guest: an object that does not echo the key. */
+MUST_CHECK int upstream_release(struct span key, jv answer, struct rts_err *err);
+
+/* Fails as `upstream`, telling the operator the status and the explanation, with the key masked. */
+int upstream_fail(struct span key, int64_t status, struct span explanation, struct rts_err *err);
+
+/* A pause that the response asks for in Retry-After or retry-after-ms; -1 if it names none. */
+int64_t upstream_retry_after_ms(const struct upstream_response *response);

@@ -1,0 +1,178 @@
+/* rts-sandbox: runs the worker, or any program, in a sandbox with our own stdin and stdout. */
+#include "base/file.h"
+#include "base/text.h"
+#include "broker/rundir.h"
+#include "cli/cli.h"
+#include "config/config.h"
+#include "sandbox/sandbox.h"
+#include "json/result.h"
+
+#include <limits.h>
+#include <sys/stat.h>
+
+static struct {
+    struct config_options config;
+    bool worker, proc, require_cgroup;
+    const char *socket, *root, *cwd;
+    struct strv mounts, writable_mounts, env;
+    int64_t timeout_ms, memory_mb, pids;
+    double cpus;
+} options;
+
+static const struct cli_option option_table[] = {
+    CONFIG_OPTIONS(options.config),
+    { "worker", NULL, "run the config's worker, as rts-turn does", .flag = &options.worker },
+    { "socket", "PATH", "show this broker's socket; the default is $RTS_BROKER_SOCKET",
+      .string = &options.socket },
+    { "root", "DIR", "use DIR as the root, not the system's programs", .string = &options.root },
+    { "mount", "SRC[:DST]", "show a path, read-only", .list = &options.mounts },
+    { "mount-rw", "SRC[:DST]", "show a path, writable", .list = &options.writable_mounts },
+    { "proc", NULL, "mount a /proc of the sandbox's own processes", .flag = &options.proc },
+    { "env", "NAME=VALUE", "set a variable; there are no others", .list = &options.env },
+    { "cwd", "DIR", "start in this directory of the sandbox", .string = &options.cwd },
+    { "timeout-ms", "N", "stop after N ms; the default is turnTimeoutMs",
+      .integer = &options.timeout_ms, .min = 1, .max = INT_MAX },
+    { "memory-mb", "N", "in place of limits.memoryMb", .integer = &options.memory_mb, .min = 64,
+      .max = MIB(16) },
+    { "cpus", "N", "in place of limits.cpus", .number = &options.cpus, .max = 4096 },
+    { "pids", "N", "in place of limits.pids", .integer = &options.pids, .min = 8, .max = MIB(1) },
+    { "require-cgroup", NULL, "refuse to run under rlimits alone",
+      .flag = &options.require_cgroup },
+    { 0 },
+};
+
+static const struct cli_program program = {
+    .name = "rts-sandbox",
+    .usage = "[OPTION]... [--] PROGRAM [ARGUMENT]...\n[OPTION]... --worker",
+    .about =
+        "Run a program with no network, no credential and a read-only root, and exit with its\n"
+        "status.",
+    .options = option_table,
+    .runs_command = true,
+};
+
+static int add_mounts(struct sandbox_spec *spec, const struct strv *list, bool writable,
+                      struct rts_err *err)
+{
+    for (size_t i = 0; i < list->len; i++) {
+        AUTO_FREE char *source = xstrdup(list->items[i]);
+        char *colon = strstr(source, ":/");
+        if (colon)
+            *colon = '\0';
+        AUTO_FREE char *real = realpath(source, NULL);
+        if (!real)
+            return rts_fail_errno(err, -errno, RTS_USAGE, "cannot mount %s as uid %u", source,
+                                  geteuid());
+        sandbox_spec_mount(spec, real, colon ? colon + 1 : real, writable);
+    }
+    return 0;
+}
+
+/* Its whole directory is mounted, so that had better be a run directory and not, say, /run. */
+static int check_socket(const char *path, struct rts_err *err)
+{
+    struct stat st;
+    if (stat(path, &st) == 0 && S_ISSOCK(st.st_mode) && str_eq(basename(path), RUNDIR_SOCKET))
+        return 0;
+    return rts_fail(err, RTS_USAGE, "%s is not a socket called " RUNDIR_SOCKET, path);
+}
+
+static void describe_program(struct sandbox_spec *spec, jv config, const struct strv *command,
+                             const char *socket)
+{
+    sandbox_spec_init(spec, config, config);
+    strv_free(&spec->argv);
+    strv_extend(&spec->argv, strv_list(command));
+    spec->name = xstrdup("rts-sandbox");
+    spec->system_root = true;
+    spec->devices = true;
+    if (socket) {
+        AUTO_FREE char *dir = path_parent(socket);
+        sandbox_spec_mount(spec, dir, SANDBOX_BROKER_DIR, false);
+    }
+}
+
+static int apply_options(struct sandbox_spec *spec, struct rts_err *err)
+{
+    if (options.root) {
+        free(spec->root);
+        spec->root = path_resolve(options.root);
+        spec->system_root = false;
+    }
+    for (size_t i = 0; i < options.env.len; i++)
+        if (*options.env.items[i] == '=' || !strchr(options.env.items[i], '='))
+            return rts_fail(err, RTS_USAGE, "--env takes NAME=VALUE");
+    strv_extend(&spec->env, strv_list(&options.env));
+    spec->cwd = options.cwd;
+    spec->proc = options.proc;
+    spec->limits.memory_mb = options.memory_mb ?: spec->limits.memory_mb;
+    spec->limits.pids = options.pids ?: spec->limits.pids;
+    spec->limits.cpus = options.cpus > 0 ? options.cpus : spec->limits.cpus;
+    spec->limits.require_cgroup |= options.require_cgroup;
+    return add_mounts(spec, &options.mounts, false, err)
+               ?: add_mounts(spec, &options.writable_mounts, true, err);
+}
+
+static int describe(struct sandbox_spec *spec, jv config, const struct strv *command,
+                    struct rts_err *err)
+{
+    const char *socket = options.socket ?: getenv("RTS_BROKER_SOCKET");
+    if (options.worker && !socket)
+        return rts_fail(err, RTS_USAGE,
+                        "--worker needs a broker: rts-broker -- rts-sandbox --worker");
+    if (socket && check_socket(socket, err) < 0)
+        return -1;
+    if (!options.worker)
+        describe_program(spec, config, command, socket);
+    else if (sandbox_spec_worker(spec, config, getenv("RTS_CHANNEL"), socket, err) < 0)
+        return -1;
+    return apply_options(spec, err);
+}
+
+static int run(const struct strv *command, jv *report, int *ret, struct rts_err *err)
+{
+    JV_AUTO config = jv_invalid();
+    AUTO_SANDBOX_SPEC spec = { 0 };
+    if (options.worker == (command->len > 0))
+        return rts_fail(err, RTS_USAGE, "needs either --worker or a program");
+    if (config_load(&options.config, CONFIG_ANY, &config, err) < 0 ||
+        describe(&spec, config, command, err) < 0)
+        return -1;
+
+    /* As in a turn, a worker's stderr is bounded and shown to nobody. */
+    AUTO_PROC_IO io = {
+        .stdio = options.worker ? PROC_SHARE_STDIN_STDOUT : PROC_SHARE_STDIO,
+        .err.max = RTS_MAX_WORKER_STDERR_BYTES,
+    };
+    AUTO_SANDBOX sandbox = { 0 };
+    deadline_t deadline =
+        deadline_in(options.timeout_ms ?: json_get_int(config, "turnTimeoutMs", 0));
+    int r = sandbox_start(&spec, &io, deadline, &sandbox, err) ?: sandbox_finish(&sandbox, err);
+    json_set_take(report, "sandbox", sandbox_report(&sandbox));
+    *ret = proc_exit_code(io.status);
+    return r;
+}
+
+/* Stdout belongs to the program, so rts-broker hears how the sandbox went on a pipe of its own. */
+static void send_report(jv *report, int r, const struct rts_err *err)
+{
+    int64_t fd;
+    if (text_to_int(getenv("RTS_REPORT_FD"), STDERR_FILENO + 1, INT_MAX, &fd) < 0)
+        return;
+    if (r < 0)
+        json_set_take(report, "error", result_error(err));
+    IGNORE(json_write((int)fd, *report, NO_DEADLINE));
+}
+
+int main(int argc, char **argv)
+{
+    struct rts_err err = { 0 };
+    AUTO_STRV command = { 0 };
+    JV_AUTO report = jv_object();
+    int exit_code = 0;
+    int r = cli_start(&program, argc, argv, &command, &err);
+    if (r == 0)
+        r = run(&command, &report, &exit_code, &err);
+    send_report(&report, r, &err);
+    return cli_finish(r, jv_invalid(), &err) ?: exit_code;
+}

@@ -1,0 +1,1 @@
+LIBS_rts-standin = $(call libs,libmicrohttpd)

@@ -1,0 +1,39 @@
+/* on, off, status and list. */
+#include "commands.h"
+
+#include "state/routing.h"
+
+static int describe(const struct call *call, bool enabled, jv *reply)
+{
+    json_set(reply, "channel", call->channel);
+    json_set(reply, "enabled", enabled);
+    json_set(reply, "stateFile", json_peek(call->config, "stateFile"));
+    return 0;
+}
+
+int command_on(const struct call *call, jv *reply, struct rts_err *err)
+{
+    return routing_set(call->config, call->channel, true, err) ?: describe(call, true, reply);
+}
+
+int command_off(const struct call *call, jv *reply, struct rts_err *err)
+{
+    return routing_set(call->config, call->channel, false, err) ?: describe(call, false, reply);
+}
+
+int command_status(const struct call *call, jv *reply, struct rts_err *err)
+{
+    JV_AUTO channels = jv_invalid();
+    if (routing_read(call->config, &channels, err) < 0)
+        return -1;
+    return describe(call, routing_has(channels, call->channel), reply);
+}
+
+int command_list(const struct call *call, jv *reply, struct rts_err *err)
+{
+    JV_AUTO channels = jv_invalid();
+    if (routing_read(call->config, &channels, err) < 0)
+        return -1;
+    json_set(reply, "channels", channels);
+    return 0;
+}

@@ -1,0 +1,20 @@
+# The sealed worker, and the root that it runs in: itself, its libraries and two mount points.
+
+WORKER_SOURCES := $(wildcard worker/sealed/*.c)
+WORKER_LIBS = $(call libs,libutf8proc) $(COMMON_LIBS)
+PRODUCTS += $(LIBEXEC)/worker-root
+
+# The sanitizers need /proc and system calls that a sandbox lacks, so this is built without them.
+# The tests run the same code under them outside a sandbox.
+ifdef SANITIZE
+.PHONY: $(OBJ)/sealed-worker
+$(OBJ)/sealed-worker:
+	$(MAKE) SANITIZE= BUILD=$(BUILD)/plain $(BUILD)/plain/obj/sealed-worker
+	cp -u $(BUILD)/plain/obj/sealed-worker $@
+else
+$(OBJ)/sealed-worker: $(call objects,$(WORKER_SOURCES)) $(LIBCOMMON)
+	$(LINK) -o $@ $^ $(WORKER_LIBS) $(LDLIBS)
+endif
+
+$(LIBEXEC)/worker-root: $(OBJ)/sealed-worker scripts/make-root
+	scripts/make-root $@ $<

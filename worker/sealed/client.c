@@ -1,0 +1,35 @@
+/*
+ * Just enough HTTP for a broker, which answers once with a length and closes. libcurl would take
+ * longer to load than the rest of a turn. The turn's deadline is kept from outside.
+ */
+#include "client.h"
+
+#include "base/io.h"
+
+static int send_request(int fd, const char *route, jv body)
+{
+    AUTO_BUF request = { 0 };
+    buf_printf(&request,
+               "POST %s HTTP/1.1\r\n"
+               "host: broker\r\n"
+               "content-type: application/json\r\n"
+               "content-length: %zu\r\n"
+               "authorization: Bearer " RTS_DUMMY_KEY "\r\n\r\n",
+               route, json_size(body));
+    json_dump(&request, body);
+    return io_write_all(fd, buf_span(&request), NO_DEADLINE);
+}
+
+jv client_post(const char *socket_path, const char *route, jv body)
+{
+    AUTO_BUF response = { 0 };
+    AUTO_CLOSE int fd = io_unix_connect(socket_path);
+    if (fd < 0 || send_request(fd, route, body) < 0 ||
+        io_read_all(fd, RTS_MAX_BROKER_ANSWER_BYTES + KIB(1), NO_DEADLINE, &response) < 0)
+        return jv_invalid();
+    const char *blank_line = strstr(buf_str(&response), "\r\n\r\n");
+    if (!blank_line || !str_after(response.data, "HTTP/1.1 200 "))
+        return jv_invalid();
+    return json_parse_or_absent(
+        span_from(buf_span(&response), (size_t)(blank_line - response.data)));
+}
