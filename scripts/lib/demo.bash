@@ -1,0 +1,59 @@
+# A throwaway installation, for scripts/quickstart and scripts/bench.
+
+# Makes $work, puts the programs on PATH, and sets $account to the config's uid and gid, if any.
+# $1 is the directory of the calling script, and the rest are purposes for scripts/deps.
+demo_prepare() {
+    local here=$1 prefix
+    shift
+    work=$(mktemp -d /tmp/rts-demo.XXXXXX)
+    trap demo_clean_up EXIT
+
+    if [[ -f $here/../Makefile ]]; then
+        "$here/deps" "$@"
+        echo "Building."
+        prefix=$work/prefix
+        make -s -C "$here/.." -j"$(nproc)" install PREFIX="$prefix" >/dev/null
+    else
+        prefix=$(readlink -f "$here/../../..")
+    fi
+
+    account='{}'
+    if [[ $EUID == 0 ]]; then
+        # Sandboxes never run as root, and the account that they run as must be able to read rts.
+        account='{"uid":65534,"gid":65534}'
+        chown 65534:65534 "$work"
+        if [[ $prefix != "$work/prefix" ]]; then
+            mkdir -p "$work/prefix/"{bin,libexec,share}
+            cp -R "$prefix"/bin/rts* "$work/prefix/bin"
+            cp -R "$prefix/libexec/rts" "$work/prefix/libexec"
+            cp -R "$prefix/share/rts" "$work/prefix/share"
+            prefix=$work/prefix
+        fi
+        chmod -R a+rX "$prefix"
+    fi
+    PATH=$prefix/bin:$PATH
+}
+
+# Starts rts-standin with these options, and sets $standin_url.
+demo_start_standin() {
+    mkfifo "$work/standin"
+    rts-standin "$@" >"$work/standin" &
+    standin=$!
+    standin_url=$(head -n 1 "$work/standin" | jq -er .url)
+    export standin_url
+}
+
+# Writes and exports $RTS_CONFIG: the throwaway places, and the object that jq builds from "$@".
+demo_write_config() {
+    export RTS_CONFIG=$work/config.json
+    jq -n "$@" | jq --arg work "$work" --argjson account "$account" '. + $account + {
+        runRoot: "\($work)/run",
+        workspaceRoot: "\($work)/workspaces",
+        stateFile: "\($work)/state/channels.json"
+    }' >"$RTS_CONFIG"
+}
+
+demo_clean_up() {
+    [[ -z ${standin:-} ]] || kill "$standin" 2>/dev/null || true
+    rm -rf "$work"
+}

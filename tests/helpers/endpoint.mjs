@@ -1,0 +1,88 @@
+// A scripted model endpoint on loopback: node endpoint.mjs DIR [KEY.pem CERT.pem]
+//
+// It writes its URL to DIR/url, appends each request to DIR/requests.jsonl, and answers the nth
+// with the nth line of DIR/replies.jsonl, or else the last. A line has one of
+//   say: TEXT    call: [[NAME, ARGUMENTS], ...]    message: {...}    body: JSON    raw: TEXT
+//   base64: BYTES    hang: true    reset: true
+// and may have status, headers, delayMs, encoding (gzip, br, deflate), blankLines and waitFor (a
+// file that must exist first).
+import fs from "node:fs";
+import http from "node:http";
+import https from "node:https";
+import { setTimeout as sleep } from "node:timers/promises";
+import zlib from "node:zlib";
+
+const [dir, key, cert] = process.argv.slice(2);
+const encoders = { gzip: zlib.gzipSync, br: zlib.brotliCompressSync, deflate: zlib.deflateSync };
+
+function lines(name) {
+    const path = `${dir}/${name}`;
+    return fs.existsSync(path) ? fs.readFileSync(path, "utf8").split("\n").filter(Boolean) : [];
+}
+
+let calls = 0;
+function toolCall([name, args]) {
+    const text = typeof args === "string" ? args : JSON.stringify(args ?? {});
+    return { id: `call_${++calls}`, type: "function", function: { name, arguments: text } };
+}
+
+function bodyOf(reply) {
+    if ("base64" in reply) return Buffer.from(reply.base64, "base64");
+    if ("raw" in reply) return Buffer.from(reply.raw);
+    if ("body" in reply) return Buffer.from(JSON.stringify(reply.body));
+    const message = reply.message ?? {
+        role: "assistant",
+        content: reply.call ? null : (reply.say ?? "Hello there."),
+        tool_calls: reply.call?.map(toolCall),
+    };
+    const choices = [{ index: 0, finish_reason: reply.finish ?? "stop", message }];
+    const usage = { prompt_tokens: 90, completion_tokens: 3 };
+    return Buffer.from(JSON.stringify({ choices, usage }));
+}
+
+async function answer(reply, response) {
+    while (reply.waitFor && !fs.existsSync(reply.waitFor)) await sleep(10);
+    if (reply.delayMs) await sleep(reply.delayMs);
+    if (reply.hang) return;
+    if (reply.reset) return response.socket.destroy();
+    const headers = { "content-type": "application/json", ...reply.headers };
+    if (reply.encoding) headers["content-encoding"] = reply.encoding;
+    response.writeHead(reply.status ?? 200, headers);
+    for (let left = reply.blankLines ?? 0; left > 0 && !response.destroyed; left--) {
+        response.write("\n");
+        await sleep(50);
+    }
+    response.end(reply.encoding ? encoders[reply.encoding](bodyOf(reply)) : bodyOf(reply));
+}
+
+const connections = new Map();
+async function handle(request, response) {
+    const chunks = [];
+    request.on("data", (chunk) => chunks.push(chunk));
+    await new Promise((done) => request.on("end", done));
+    const text = Buffer.concat(chunks).toString();
+    if (!connections.has(request.socket)) connections.set(request.socket, connections.size + 1);
+    const { method, url, headers } = request;
+    const seen = {
+        method,
+        url,
+        headers,
+        connection: connections.get(request.socket),
+        at: Date.now(),
+    };
+    const script = lines("replies.jsonl");
+    const index = script.length > 1 ? lines("requests.jsonl").length : 0;
+    const record = JSON.stringify({ ...seen, bytes: Buffer.byteLength(text), text });
+    fs.appendFileSync(`${dir}/requests.jsonl`, `${record}\n`);
+    await answer(JSON.parse(script[Math.min(index, script.length - 1)] ?? "{}"), response);
+}
+
+const server = key
+    ? https.createServer({ key: fs.readFileSync(key), cert: fs.readFileSync(cert) }, handle)
+    : http.createServer(handle);
+server.keepAliveTimeout = 60_000;
+server.listen(0, "127.0.0.1", () => {
+    const url = `${key ? "https" : "http"}://127.0.0.1:${server.address().port}/v1/chat/completions`;
+    fs.writeFileSync(`${dir}/url.tmp`, url);
+    fs.renameSync(`${dir}/url.tmp`, `${dir}/url`);
+});
