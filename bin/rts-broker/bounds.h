@@ -22,3 +22,12 @@
 #define BROKER_HOST_FLUSH_MS 200
 /* Dead stack that is overwritten after a call: more than libcurl and OpenSSL use. */
 #define BROKER_STACK_WIPE_BYTES KIB(128)
+/* A finished turn's reply waits this long, in all, for MCP servers to hear that it is over. */
+#define BROKER_FINISH_MS 1000
+/* One header of an MCP request, before base64, and how many a tool's arguments may add. */
+#define BROKER_MAX_MCP_HEADER_BYTES KIB(4)
+#define BROKER_MAX_MCP_ARGUMENT_HEADERS 32
+/* A server's list of tools. Some servers never run out of pages. */
+#define BROKER_MAX_MCP_PAGES 100
+#define BROKER_MAX_MCP_TOOLS 1000
+#define BROKER_MAX_MCP_CATALOG_BYTES MIB(1)

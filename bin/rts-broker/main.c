@@ -6,19 +6,23 @@
 
 static struct {
     struct config_options config;
+    const char *list_tools;
     bool check, attached;
 } options;
 
 static const struct cli_option option_table[] = {
     CONFIG_OPTIONS(options.config),
     { "check", NULL, "check the config, and print it with its defaults", .flag = &options.check },
+    { "list-tools", "SERVER", "print an MCP server's tools as config entries; a name or a URL",
+      .string = &options.list_tools },
     { "attached", NULL, "serve the rts program that started this one", .flag = &options.attached },
     { 0 },
 };
 
 static const struct cli_program program = {
     .name = "rts-broker",
-    .usage = "[OPTION]... -- COMMAND [ARGUMENT]... < LOADED-TURN\n[OPTION]... --check",
+    .usage = "[OPTION]... -- COMMAND [ARGUMENT]... < LOADED-TURN\n[OPTION]... --check\n"
+             "[OPTION]... --list-tools SERVER",
     .about = "Serve one turn's socket, $RTS_BROKER_SOCKET, while COMMAND runs, as in\n"
              "  rts-state load | rts-broker -- rts-sandbox --worker | rts-state commit",
     .options = option_table,
@@ -27,11 +31,14 @@ static const struct cli_program program = {
 
 static int dispatch(const struct strv *command, jv *reply, struct rts_err *err)
 {
-    if (options.check == (command->len > 0))
-        return rts_fail(err, RTS_USAGE, "needs either a command or --check");
+    if (options.check + (options.list_tools != NULL) + (command->len > 0) != 1)
+        return rts_fail(err, RTS_USAGE, "needs one of a command, --check and --list-tools");
     JV_AUTO config = jv_invalid();
-    if (config_load(&options.config, CONFIG_MODEL, &config, err) < 0)
+    if (config_load(&options.config, options.list_tools ? CONFIG_ANY : CONFIG_MODEL, &config, err) <
+        0)
         return -1;
+    if (options.list_tools)
+        return command_list_tools(config, options.list_tools, reply, err);
     if (options.check)
         return command_check(config, reply, err);
     return command_wrap(config, strv_list(command), reply, err);

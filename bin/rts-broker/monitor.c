@@ -163,6 +163,21 @@ static int take_note(struct monitor *monitor, int link, bool calls_too, struct r
     return 1;
 }
 
+static void finish_routes(struct monitor *monitor)
+{
+    const struct grant *grant = monitor->grant;
+    deadline_t deadline = deadline_in(BROKER_FINISH_MS);
+    cancel_hold();
+    for (const struct route *const *route = grant->mode->routes; *route; route++) {
+        JSON_EACH(it, json_peek(grant->config, (*route)->granted)) {
+            struct call call = { monitor, grant->config, grant->caller, it.value, deadline };
+            if ((*route)->finish)
+                (*route)->finish(&call);
+        }
+    }
+    cancel_release();
+}
+
 int monitor_serve(struct monitor *monitor, int link, struct rts_err *err)
 {
     int r;
@@ -176,6 +191,7 @@ int monitor_serve(struct monitor *monitor, int link, struct rts_err *err)
     for (int left = RTS_MAX_BROKER_CONNECTIONS; left > 0; left--)
         if (take_note(monitor, link, false, err) <= 0)
             break;
+    finish_routes(monitor);
     return 0;
 }
 

@@ -1,7 +1,7 @@
 /* The modes. Both halves look routes up here, each for itself. */
 #include "routes.h"
 
-static const struct route *const turn_routes[] = { &route_model, &route_tools, NULL };
+static const struct route *const turn_routes[] = { &route_model, &route_tools, &route_mcp, NULL };
 
 static const struct mode modes[] = {
     {

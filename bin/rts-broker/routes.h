@@ -23,6 +23,9 @@ struct route {
     /* In the monitor, at start: whether the entry could ever work. May be NULL. */
     int (*check)(const struct call *call, struct rts_err *err);
 
+    /* In the monitor, at the end: lets go of what was begun for a granted entry. May be NULL. */
+    void (*finish)(struct call *call);
+
     /* A failure here is why the turn failed; elsewhere it is a warning. */
     bool decisive;
 };
@@ -49,7 +52,7 @@ struct grant {
 /* The route for a raw request target, and its entry (lent); NULL if it was not granted. */
 const struct route *grant_find(const struct grant *grant, const char *target, jv *ret);
 
-extern const struct route route_model, route_tools;
+extern const struct route route_model, route_tools, route_mcp;
 
 /* model_request.c */
 MUST_CHECK int model_rebuild(jv config, jv body, jv *ret, struct rts_err *err);

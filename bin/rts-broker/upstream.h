@@ -19,6 +19,8 @@ struct upstream_request {
     struct span body;   /* JSON */
     const char *const *headers;
     struct span key;
+    /* Uses a new connection: if a kept one breaks, libcurl sends the request again by itself. */
+    bool at_most_once;
 
     /* Called as the body grows. True ends the transfer, for a stream that would stay open. */
     bool (*has_enough)(struct upstream_response *response, void *context);

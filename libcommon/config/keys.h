@@ -4,7 +4,7 @@
 #include "json/fields.h"
 
 extern const struct field config_keys[];
-extern const struct field config_tool, config_mcp_server;
+extern const struct field config_tool, config_mcp_tool, config_mcp_server;
 
 /* Field refinements: values.c */
 

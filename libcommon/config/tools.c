@@ -35,7 +35,7 @@ static const struct field mcp_tool_keys[] = {
     { 0 },
 };
 
-static const struct field mcp_tool = { .type = F_OBJECT, .fields = mcp_tool_keys };
+const struct field config_mcp_tool = { .type = F_OBJECT, .fields = mcp_tool_keys };
 
 static const struct field mcp_server_keys[] = {
     { "name", F_STRING, .required = true, .refine = config_refine_name },
@@ -44,7 +44,8 @@ static const struct field mcp_server_keys[] = {
     { "apiKeyHeader", F_STRING, .refine = config_refine_header_name },
     { "proxy", F_STRING, .refine = config_refine_url },
     { "proxyAuth", F_ANY, .refine = config_refine_secret },
-    { "tools", F_ARRAY, .item = &mcp_tool, .fallback = "[]", .refine = config_refine_unique },
+    { "tools", F_ARRAY, .item = &config_mcp_tool, .fallback = "[]",
+      .refine = config_refine_unique },
     { 0 },
 };
 

@@ -1,0 +1,115 @@
+/* rts-broker --list-tools: a server's tools as entries for the config. Distrusts each of them. */
+#include "bounds.h"
+#include "commands.h"
+#include "mcp.h"
+#include "mcp_headers.h"
+
+#include "chat/chat.h"
+#include "config/keys.h"
+
+#include <ctype.h>
+
+/* "findPages" and "find-pages" both become "find_pages". */
+static void make_stem(const char *remote, struct buf *stem)
+{
+    bool is_new_word = false;
+    for (const unsigned char *c = (const unsigned char *)remote; *c; c++) {
+        is_new_word |= !isalnum(*c) || (stem->len > 0 && isupper(*c) && islower(c[-1]));
+        if (!isalnum(*c))
+            continue;
+        if (stem->len == 0)
+            buf_add_str(stem, isdigit(*c) ? "tool_" : "");
+        else if (is_new_word)
+            buf_add_char(stem, '_');
+        buf_add_char(stem, (char)tolower(*c));
+        is_new_word = false;
+    }
+    buf_add_str(stem, stem->len == 0 ? "tool" : "");
+}
+
+/* A legal name that is neither the server's for another tool nor one of `entries`. */
+static char *choose_name(const char *remote, jv catalog, jv entries)
+{
+    if (chat_is_name(remote, RTS_MAX_NAME_CHARS))
+        return xstrdup(remote);
+    AUTO_BUF stem = { 0 };
+    make_stem(remote, &stem);
+    for (int n = 1;; n++) {
+        AUTO_FREE char *suffix = n == 1 ? xstrdup("") : xasprintf("_%d", n);
+        int room = RTS_MAX_NAME_CHARS - (int)strlen(suffix);
+        AUTO_FREE char *name = xasprintf("%.*s%s", room, buf_str(&stem), suffix);
+        if (json_kind(json_find(catalog, "name", name)) == JSON_ABSENT &&
+            json_kind(json_find(entries, "name", name)) == JSON_ABSENT)
+            return str_take(&name);
+    }
+}
+
+static jv describe(jv tool)
+{
+    for (const char *const *key = STR_LIST("description", "title"); *key; key++)
+        if (json_get_text(tool, *key).len > 0)
+            return json_peek(tool, *key);
+    return json_peek(tool, "name");
+}
+
+/* A tool that the config would refuse is left out, so that the rest can be pasted as they are. */
+static void add_entry(jv *entries, jv tool, jv catalog, struct rts_err *err)
+{
+    const char *remote = json_get_str(tool, "name");
+    AUTO_FREE char *name = choose_name(remote, catalog, *entries);
+    JV_AUTO entry = JSON_OBJECT_OF("name", name, "remoteName", remote, "description",
+                                   describe(tool), "parameters", json_peek(tool, "inputSchema"));
+    struct rts_err why = { 0 };
+    if (field_check(entry, &config_mcp_tool, &entry, &why) < 0 ||
+        mcp_header_check_schema(json_peek(entry, "parameters"), &why) < 0)
+        rts_warn(err, "%s was left out: %s", name, why.message);
+    else
+        json_push(entries, entry);
+}
+
+static int find_server(jv config, const char *wanted, jv *ret, struct rts_err *err)
+{
+    if (strstr(wanted, "://")) {
+        JV_AUTO unnamed = JSON_OBJECT_OF("name", "server", "url", wanted);
+        if (field_check(unnamed, &config_mcp_server, ret, err) < 0)
+            return rts_blame(err, RTS_USAGE, "--list-tools");
+        return 0;
+    }
+    json_replace_take(ret, jv_copy(json_find(json_peek(config, "mcp"), "name", wanted)));
+    if (json_kind(*ret) == JSON_ABSENT)
+        return rts_fail(
+            err, RTS_USAGE,
+            "--list-tools needs a URL, or the name of a server in the config's \"mcp\"");
+    return 0;
+}
+
+int command_list_tools(jv config, const char *server, jv *reply, struct rts_err *err)
+{
+    JV_AUTO entry = jv_invalid();
+    if (find_server(config, server, &entry, err) < 0)
+        return -1;
+    struct grant grant = { .config = config, .deadline = NO_DEADLINE };
+    AUTO_MONITOR monitor = { .grant = &grant };
+    struct call call = monitor_call(&monitor, entry);
+    AUTO_MCP mcp = { .call = &call };
+    JV_AUTO catalog = jv_invalid();
+    if (upstream_check(&call, "url", err) < 0 || mcp_open(&mcp, err) < 0)
+        return -1;
+    int r = mcp_catalog(&mcp, &catalog, err);
+    call.deadline = deadline_in(BROKER_FINISH_MS);
+    mcp_close(&call);
+    if (r < 0 && err->status == 401 && mcp.key.len == 0)
+        return rts_context(err, "the server wants a key; put it in the config's \"mcp\" with an "
+                                "\"apiKey\", and give its name here");
+    if (r < 0)
+        return -1;
+
+    JV_AUTO entries = jv_array();
+    JSON_EACH(it, catalog)
+        add_entry(&entries, it.value, catalog, err);
+    if (json_size(entries) > RTS_MAX_TOOLS_JSON_BYTES || json_len(entries) > RTS_MAX_TOOLS)
+        rts_warn(err, "a config has room for %d tools and %ld bytes of them; choose among these",
+                 RTS_MAX_TOOLS, RTS_MAX_TOOLS_JSON_BYTES);
+    json_replace_take(reply, JSON_OBJECT_OF("ok", jv_true(), "tools", entries));
+    return 0;
+}

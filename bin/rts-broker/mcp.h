@@ -1,0 +1,82 @@
+/* An MCP client for Streamable HTTP, in the monitor. The server is call->entry. */
+#pragma once
+
+#include "upstream.h"
+
+/* From this version on there is no handshake, and each request describes itself. */
+#define MCP_MODERN_VERSION "2026-07-28"
+/* The last version with a handshake. A server may answer with an earlier one. */
+#define MCP_HANDSHAKE_VERSION "2025-11-25"
+
+/* The errors that only a modern server gives. */
+enum {
+    MCP_HEADER_MISMATCH = -32020,
+    MCP_MISSING_CAPABILITY = -32021,
+    MCP_UNSUPPORTED_VERSION = -32022,
+};
+
+/* One call's dealings with a server. Starts as { .call = … }. */
+struct mcp {
+    struct call *call;
+    struct buf key;
+    /*
+     * How to speak to it, once that is known: {"version", "modern":true}, {"version", "session"?}
+     * after a handshake, or {"refusal"} if it would have neither. They last for the turn.
+     */
+    jv terms;
+};
+
+void mcp_free(struct mcp *mcp);
+#define AUTO_MCP CLEANUP(mcp_free) struct mcp
+
+/* One message, and what came back: mcp_message.c */
+
+struct mcp_message {
+    const char *method;
+    jv params;
+    jv schema; /* of a tools/call's arguments */
+};
+
+/* Starts as { 0 }. */
+struct mcp_reply {
+    struct upstream_response http;
+    jv answer;    /* the JSON-RPC response; absent if the body held none */
+    bool matched; /* it has our id; an error from a server's HTTP layer does not */
+};
+
+void mcp_reply_free(struct mcp_reply *reply);
+#define AUTO_MCP_REPLY CLEANUP(mcp_reply_free) struct mcp_reply
+
+/* {"name", "version"} */
+jv mcp_client_info(void);
+
+/* Sends it once, on mcp->terms. Any status is a success. */
+MUST_CHECK int mcp_send(const struct mcp *mcp, struct mcp_message message, struct mcp_reply *ret,
+                        struct rts_err *err);
+
+/* Tells the server that mcp->terms' session is over. */
+void mcp_send_farewell(const struct mcp *mcp);
+
+/* Whether the status is 2xx. */
+bool mcp_is_accepted(const struct mcp_reply *reply);
+/* The "result" of an accepted request, and the "error" of any. Lent. */
+jv mcp_result(const struct mcp_reply *reply);
+jv mcp_error(const struct mcp_reply *reply);
+
+/* Fails as `upstream`, with what the operator should know of a reply that has no result. */
+int mcp_fail(const struct mcp *mcp, const struct mcp_reply *reply, struct rts_err *err);
+
+/* Eras and sessions: mcp_session.c */
+
+/* Reads the key, and recalls the terms. Nothing is sent. */
+MUST_CHECK int mcp_open(struct mcp *mcp, struct rts_err *err);
+
+/* Sends a request, after agreeing on terms if need be. Any status is a success. */
+MUST_CHECK int mcp_request(struct mcp *mcp, struct mcp_message message, struct mcp_reply *ret,
+                           struct rts_err *err);
+
+/* Ends the server's session, if this turn has begun one. */
+void mcp_close(struct call *call);
+
+/* The server's tools as it describes them, each name once: mcp_catalog.c */
+MUST_CHECK int mcp_catalog(struct mcp *mcp, jv *ret, struct rts_err *err);

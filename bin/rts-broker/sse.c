@@ -1,0 +1,43 @@
+/* The event stream format. Distrusts the stream: each byte is read once, however it is split. */
+#include "sse.h"
+
+#define BOM "\xEF\xBB\xBF"
+
+void sse_free(struct sse *sse)
+{
+    buf_free(&sse->data);
+}
+
+static void take_field(struct sse *sse, struct span line)
+{
+    if (!span_starts(line, "data:") && !span_eq(line, span_of("data")))
+        return;
+    line = span_from(line, strlen("data"));
+    line = span_from(line, span_starts(line, ": ") ? 2 : span_starts(line, ":"));
+    buf_add(&sse->data, line);
+    buf_add_char(&sse->data, '\n');
+}
+
+bool sse_next(struct sse *sse, struct span stream, struct buf *ret)
+{
+    while (sse->at < stream.len) {
+        size_t start = sse->line, end = sse->at++;
+        if (stream.data[end] != '\r' && stream.data[end] != '\n')
+            continue;
+        sse->line = sse->at;
+        /* CR ends a line at once, since nothing may follow it; so its LF ends none. */
+        if (stream.data[end] == '\n' && end > 0 && stream.data[end - 1] == '\r')
+            continue;
+
+        struct span line = { stream.data + start, end - start };
+        if (start == 0 && span_starts(line, BOM))
+            line = span_from(line, strlen(BOM));
+        take_field(sse, line);
+        if (line.len == 0 && sse->data.len > 0) {
+            buf_resize(&sse->data, sse->data.len - 1);
+            buf_move(ret, &sse->data);
+            return true;
+        }
+    }
+    return false;
+}

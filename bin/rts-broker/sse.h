@@ -1,0 +1,18 @@
+/* Server-sent events, read from a body as it grows. No I/O happens here. */
+#pragma once
+
+#include "base/buf.h"
+
+/* Starts as { 0 }. */
+struct sse {
+    size_t line, at; /* where the current line starts, and how far it has been read */
+    struct buf data;
+};
+
+void sse_free(struct sse *sse);
+
+/*
+ * Reads on in `stream`, which starts with what earlier calls were given. True if that completed an
+ * event, whose data replaces `ret`. An event's name, id and retry time are ignored.
+ */
+bool sse_next(struct sse *sse, struct span stream, struct buf *ret);

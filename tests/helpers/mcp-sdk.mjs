@@ -1,0 +1,88 @@
+// Real MCP servers on loopback, built on the official SDKs: node mcp-sdk.mjs DIR
+//
+// It writes its base URL to DIR/url, each request to DIR/requests.jsonl, and each run of a tool to
+// DIR/runs.jsonl. A path chooses the server:
+//   /stateless /json /stateful   @modelcontextprotocol/sdk: SSE, plain JSON, and with sessions
+//   /modern /both                @modelcontextprotocol/server: only 2026-07-28, and both eras
+// If DIR/key exists, requests must carry it.
+import { randomUUID } from "node:crypto";
+import fs from "node:fs";
+import { z } from "zod";
+import { serve } from "./mcp-http.mjs";
+
+const dir = process.argv[2];
+const sessions = new Map();
+const say = (text) => ({ content: [{ type: "text", text }] });
+
+function withTools(server) {
+    const add = (name, shape, run) =>
+        server.registerTool(
+            name,
+            { description: `The ${name} tool.`, inputSchema: z.object(shape) },
+            (input) => {
+                fs.appendFileSync(`${dir}/runs.jsonl`, `${JSON.stringify({ name, input })}\n`);
+                return run(input);
+            },
+        );
+    add("find-pages", { query: z.string() }, ({ query }) => say(`Pages about ${query}`));
+    add("get-rain", { city: z.string() }, ({ city }) => say(JSON.stringify({ city, mm: 4 })));
+    add("stats.Totals", {}, () => ({ content: [], structuredContent: { pages: 7 } }));
+    add("broken", {}, () => ({ ...say("The index is offline."), isError: true }));
+    add("slow", { ms: z.number() }, async ({ ms }) => {
+        await new Promise((done) => setTimeout(done, ms));
+        return say("Finished.");
+    });
+    add("locate", { region: z.string().meta({ "x-mcp-header": "Region" }) }, ({ region }) =>
+        say(`In ${region}`),
+    );
+    add("restart", {}, () => {
+        sessions.clear();
+        return say("Restarted.");
+    });
+    return server;
+}
+
+const info = { name: "wiki", version: "1.0.0" };
+
+async function connect(options) {
+    const { McpServer } = await import("@modelcontextprotocol/sdk/server/mcp.js");
+    const { StreamableHTTPServerTransport } = await import(
+        "@modelcontextprotocol/sdk/server/streamableHttp.js"
+    );
+    const transport = new StreamableHTTPServerTransport(options);
+    await withTools(new McpServer(info)).connect(transport);
+    return transport;
+}
+
+// A new transport refuses whatever is not a handshake, as after a restart.
+async function stateful(request) {
+    const transport =
+        sessions.get(request.headers["mcp-session-id"]) ??
+        (await connect({
+            sessionIdGenerator: randomUUID,
+            onsessioninitialized: (id) => sessions.set(id, transport),
+        }));
+    return transport;
+}
+
+async function successor(legacy) {
+    const { createMcpHandler, McpServer } = await import("@modelcontextprotocol/server");
+    const { toNodeHandler } = await import("@modelcontextprotocol/node");
+    const handler = createMcpHandler(() => withTools(new McpServer(info)), { legacy });
+    return { handleRequest: toNodeHandler(handler) };
+}
+
+const servers = {
+    "/stateless": () => connect({}),
+    "/json": () => connect({ enableJsonResponse: true }),
+    "/stateful": stateful,
+    "/modern": () => successor("reject"),
+    "/both": () => successor("stateless"),
+};
+
+serve(dir, async (request, response, body) => {
+    const key = fs.existsSync(`${dir}/key`) && fs.readFileSync(`${dir}/key`, "utf8");
+    if (key && request.headers.authorization !== `Bearer ${key}`)
+        return response.writeHead(401).end(`Not a key: ${request.headers.authorization}`);
+    await (await servers[request.url](request)).handleRequest(request, response, body);
+});
