@@ -66,7 +66,10 @@ static int refine_detail(jv *detail, struct rts_err *err)
             json_set_member_take(&kept, it.key, jv_copy(it.value));
     }
     json_replace_take(detail, json_take(&kept));
-    return require(str_after(json_get_str(*detail, "type"), "reasoning."), "is not reasoning", err);
+    /* Not reasoning.server_tool_call, which belongs to the provider's own tools. */
+    const char *const *types =
+        STR_LIST("reasoning.text", "reasoning.summary", "reasoning.encrypted");
+    return require(str_in(json_get_str(*detail, "type"), types), "is not reasoning", err);
 }
 
 static const struct field detail = { .type = F_OBJECT, .refine = refine_detail };
