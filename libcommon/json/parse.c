@@ -18,6 +18,7 @@ struct lexer {
     size_t copied; /* text before this offset is in `out` */
     struct buf out;
     size_t depth, values;
+    bool after_value;
     struct json_bounds bounds;
     struct rts_err *err;
 };
@@ -179,7 +180,13 @@ static int lex_bare(struct lexer *lex)
 
 static int lex_token(struct lexer *lex)
 {
-    if (skip(lex, " \t\r\n,:") > 0)
+    if (skip(lex, " \t\r\n") > 0)
+        return 0;
+    /* libjq 1.6 refuses this too, but never frees the second value, which may be a key. */
+    if (lex->after_value && lex->depth > 0 && strchr("\"-" ALPHABET_DIGITS, peek(lex, 0)))
+        return refuse(lex, "a missing comma or colon");
+    lex->after_value = !strchr(",:[{", peek(lex, 0));
+    if (skip_one(lex, ",:"))
         return 0;
     if (skip_one(lex, "]}"))
         return lex->depth-- > 0 ? 0 : refuse(lex, "a bracket that closes nothing");
