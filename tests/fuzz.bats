@@ -1,0 +1,11 @@
+#!/usr/bin/env bats
+# The fuzz targets, briefly. scripts/fuzz runs them for longer.
+
+load helpers/common
+
+# bats test_tags=once
+@test "fuzz: every target holds on its seeds and on inputs mutated from them" {
+    local targets=("$SOURCE"/tests/fuzz/*.c)
+    FUZZ_DIR=$T/fuzz LIMIT=900 expect 0 "$SOURCE/scripts/fuzz" --runs 1000
+    [[ $(grep -c ': Done 1000 runs' <<<"$output") == "${#targets[@]}" ]]
+}

@@ -1,0 +1,44 @@
+/* A guest's /model body. Only text and function tools get through, and a second pass agrees. */
+#include "fuzz.h"
+
+#include "../../bin/rts-broker/routes.h"
+
+static void check_message(jv message)
+{
+    const char *role = json_get_str(message, "role");
+    REQUIRE(str_in(role, STR_LIST("system", "user", "assistant", "tool")));
+    REQUIRE(fuzz_only_keys(message, STR_LIST("role", "content", "tool_calls", "tool_call_id",
+                                             "reasoning_content", "reasoning_details")));
+    REQUIRE(!json_has(message, "content") || json_has_kind(message, "content", JSON_STRING));
+    REQUIRE(json_len(json_peek(message, "tool_calls")) <= RTS_MAX_CALLS_PER_MESSAGE);
+    JSON_EACH(call, json_peek(message, "tool_calls")) {
+        REQUIRE(str_eq(role, "assistant") && str_eq(json_get_str(call.value, "type"), "function"));
+        REQUIRE(fuzz_only_keys(call.value, STR_LIST("id", "type", "function", "extra_content")));
+        REQUIRE(fuzz_only_keys(json_peek(call.value, "function"), STR_LIST("name", "arguments")));
+    }
+    JSON_EACH(detail, json_peek(message, "reasoning_details"))
+        JSON_EACH(member, detail.value)
+            REQUIRE(json_kind(member.value) < JSON_ARRAY);
+}
+
+static void fuzz(struct span input)
+{
+    struct rts_err err = { 0 };
+    JV_AUTO body = json_parse_or_absent(input);
+    JV_AUTO request = jv_invalid();
+    if (model_rebuild(jv_null(), body, &request, &err) < 0)
+        return;
+    REQUIRE(fuzz_only_keys(request, STR_LIST("messages", "tools")));
+    JSON_EACH(it, json_peek(request, "messages"))
+        check_message(it.value);
+    JSON_EACH(it, json_peek(request, "tools")) {
+        REQUIRE(fuzz_only_keys(it.value, STR_LIST("type", "function")));
+        REQUIRE(str_eq(json_get_str(it.value, "type"), "function"));
+        REQUIRE(fuzz_only_keys(json_peek(it.value, "function"),
+                               STR_LIST("name", "description", "parameters")));
+    }
+
+    /* The monitor rebuilds what the serving half has rebuilt. */
+    JV_AUTO again = jv_invalid();
+    REQUIRE(model_rebuild(jv_null(), request, &again, &err) == 0 && json_equal(again, request));
+}

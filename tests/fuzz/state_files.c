@@ -1,0 +1,67 @@
+/*
+ * A workspace that a guest once could write to: a line for each of its files. Whatever they hold,
+ * a turn opens it, shows no other speaker's note, and commits files that open without complaint.
+ */
+#include "fuzz.h"
+
+#include "base/file.h"
+#include "state/files.h"
+#include "turn/turn.h"
+
+#include <fcntl.h>
+
+WRAP(fsync);
+int fake_fsync(int fd)
+{
+    return fd < 0 ? -1 : 0;
+}
+
+static void plant(jv config, struct span input)
+{
+    struct rts_err err = { 0 };
+    AUTO_STORE store = { 0 };
+    REQUIRE(store_open(config, "a:b", STORE_WRITE, &store, &err) == 0);
+    for (size_t i = 0; i <= STORE_PARTS; i++) {
+        struct span content = fuzz_line(&input);
+        const char *name = i < STORE_PARTS ? state_parts[i].name : state_journal.name;
+        if (content.len > 0)
+            REQUIRE(close(file_create(store.dir, name, content)) == 0);
+    }
+}
+
+/* Says whether it committed. */
+static bool run_turn(jv config, jv request, struct rts_err *err)
+{
+    AUTO_TURN turn = { 0 };
+    if (turn_open(config, request, &turn, err) < 0) {
+        REQUIRE(strstr(err->message, "later rts") || strstr(err->message, "already used"));
+        return false;
+    }
+    JV_AUTO input = turn_input(&turn);
+    size_t own = 0;
+    JSON_EACH(it, turn.notes)
+        own += str_in(json_get_str(it.value, "scope"), STR_LIST("channel", "speaker:42"));
+    REQUIRE(json_len(json_peek(input, "notes")) == own);
+    JSON_EACH(it, json_peek(input, "history"))
+        REQUIRE(str_in(json_get_str(it.value, "role"), STR_LIST("user", "assistant")));
+
+    JV_AUTO run = fuzz_json("{'output':{'ok':true,'text':'Hello.','notes':[]}}");
+    JV_AUTO reply = jv_invalid();
+    REQUIRE(turn_commit(&turn, run, &reply, err) == 0);
+    return true;
+}
+
+static void fuzz(struct span input)
+{
+    char root[] = "workspaces.XXXXXX";
+    REQUIRE(mkdtemp(root));
+    JV_AUTO config = fuzz_json("{'timeZone':'UTC','turnTimeoutMs':1000}");
+    json_set(&config, "workspaceRoot", (const char *)root);
+    JV_AUTO request = fuzz_json("{'channel':'a:b','speaker':{'id':'42'},'text':'Hi','turnId':'t'}");
+    plant(config, input);
+
+    struct rts_err first = { 0 }, second = { 0 };
+    if (run_turn(config, request, &first))
+        REQUIRE(run_turn(config, request, &second) && second.n_warnings == 0);
+    REQUIRE(dir_remove_tree(AT_FDCWD, root) == 0);
+}

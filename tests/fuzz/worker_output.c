@@ -1,0 +1,53 @@
+/* What a worker prints. It can change its speaker's notes and the channel's, and no others. */
+#include "fuzz.h"
+
+#include "state/notes.h"
+#include "turn/turn.h"
+
+static jv others_notes(jv stored)
+{
+    jv others = jv_array();
+    JSON_EACH(it, stored)
+        if (!str_in(json_get_str(it.value, "scope"), STR_LIST("channel", "speaker:42")))
+            json_push(&others, it.value);
+    return others;
+}
+
+static void check_merge(jv stored, jv returned, jv merged)
+{
+    JV_AUTO before = others_notes(stored);
+    JV_AUTO after = others_notes(merged);
+    REQUIRE(fuzz_same(before, after));
+    struct notes_room room = notes_room(merged);
+    REQUIRE(room.entries >= 0 && room.bytes >= 0);
+
+    JV_AUTO shown = notes_shown(merged, "42");
+    REQUIRE(json_len(shown) == json_len(returned));
+    JSON_EACH(it, shown) {
+        struct rts_err err = { 0 };
+        JV_AUTO wanted = json_pick(json_at(returned, it.index), STR_LIST("scope", "key", "text"));
+        REQUIRE(json_equal(it.value, wanted) && notes_check(it.value, &err) == 0);
+        for (size_t i = 0; i < it.index; i++)
+            REQUIRE(!notes_same_slot(it.value, json_at(shown, i)));
+    }
+}
+
+static void fuzz(struct span input)
+{
+    JV_AUTO stored = fuzz_json("[{'scope':'speaker:7','key':'a','text':'theirs'},"
+                               "{'scope':'speaker:42','key':'a','text':'mine'},"
+                               "{'scope':'speaker:421','key':'b','text':'theirs'},"
+                               "{'scope':'channel','key':'a','text':'ours'}]");
+    JV_AUTO output = json_parse_or_absent(input);
+    struct rts_err err = { 0 };
+    struct span text;
+    if (turn_check_output(output, &text, &err) < 0) {
+        REQUIRE(error_exit_status(err.code) == RTS_EXIT_REFUSED && !strstr(err.message, "s3cret"));
+        return;
+    }
+    REQUIRE(text.len > 0 && text_chars(text) <= RTS_MAX_REPLY_CHARS);
+    JV_AUTO merged = jv_invalid();
+    jv returned = json_peek(output, "notes");
+    if (notes_merge(stored, "42", returned, &merged, &err) == 0)
+        check_merge(stored, returned, json_kind(merged) == JSON_ABSENT ? stored : merged);
+}
