@@ -78,6 +78,12 @@
 /* How long a process that was asked to stop has before it is killed. */
 #define RTS_STOP_GRACE_MS 2000
 
+/* A host that a stranger names. Few servers accept a longer request line. */
+#define RTS_MAX_FETCH_URL_BYTES KIB(8)
+/* Each address gets this long, TLS included, so that a dead one leaves time for the next. */
+#define RTS_CONNECT_TIMEOUT_MS 3000
+#define RTS_MAX_HOST_ADDRESSES 32
+
 /* A model request. The context stays a quarter below the broker's body limit. */
 #define RTS_MAX_CONTEXT_JSON_BYTES KIB(192)
 #define RTS_MAX_MESSAGES 128

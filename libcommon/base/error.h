@@ -54,6 +54,10 @@ struct rts_err {
 /* These are macros so that the compiler and the analyser can see the -1. */
 #define rts_fail(err, code, ...) (error_record(err, code, __VA_ARGS__), -1)
 
+/* The same, with a stable word for `reason`. */
+#define rts_fail_because(err, code, reason, ...) \
+    (error_record(err, code, __VA_ARGS__), error_set_reason(err, reason), -1)
+
 /* Appends the text of the negative errno `r`. -ECANCELED and -ETIMEDOUT keep their own codes. */
 #define rts_fail_errno(err, r, code, ...) (error_record_errno(err, r, code, __VA_ARGS__), -1)
 
