@@ -1,0 +1,129 @@
+/* One request, to each vetted address in turn. Distrusts the answer's size and pace. */
+#include "fetch.h"
+
+#include "bounds.h"
+#include "progress.h"
+
+#include "net/pin.h"
+#include "net/transfer.h"
+
+#include <inttypes.h>
+
+struct attempt {
+    const struct fetch *fetch;
+    struct response *response;
+    struct rts_err *err;
+    struct progress progress;
+    enum { READING, HAS_ENOUGH, REFUSED } state; /* why a callback ended the transfer */
+    CURLcode code;
+    char detail[CURL_ERROR_SIZE];
+};
+
+static size_t stop_too_large(struct attempt *attempt, const char *reason, const char *what,
+                             int64_t max)
+{
+    IGNORE(rts_fail_because(attempt->err, RTS_TOO_LARGE, reason, "%s more than %" PRId64 " bytes",
+                            what, max));
+    attempt->state = REFUSED;
+    return 0;
+}
+
+static size_t on_header(char *data, size_t size, size_t count, void *context)
+{
+    struct attempt *attempt = context;
+    struct response *response = attempt->response;
+    int64_t max = attempt->fetch->max_bytes;
+    if (response_add_line(response, (struct span){ data, size * count }) < 0)
+        return stop_too_large(attempt, "headers", "the headers are", FETCH_MAX_HEADER_BYTES);
+    if (response->has_head && response_is_redirect(response)) {
+        attempt->state = HAS_ENOUGH;
+        return 0;
+    }
+    if (response->has_head && response_declared_bytes(response) > max)
+        return stop_too_large(attempt, "declared", "the server declares a body of", max);
+    return size * count;
+}
+
+static size_t on_body(char *data, size_t size, size_t count, void *context)
+{
+    struct attempt *attempt = context;
+    struct buf *body = &attempt->response->body;
+    if (body->len + size * count > (size_t)attempt->fetch->max_bytes)
+        return stop_too_large(attempt, "wire", "the body is", attempt->fetch->max_bytes);
+    buf_add(body, (struct span){ data, size * count });
+    if (attempt->fetch->show_progress)
+        progress_show(&attempt->progress, body->len, response_declared_bytes(attempt->response));
+    return size * count;
+}
+
+/* Fails only if the whole fetch must end. libcurl's verdict is left in attempt->code. */
+static int try_address(struct attempt *attempt, const struct url *url, struct address address,
+                       struct curl_slist *headers)
+{
+    AUTO_PIN pin = { 0 };
+    AUTO_CURL easy = NULL;
+    if (transfer_new(attempt->fetch->ca_file, &easy, attempt->err) < 0 ||
+        pin_transfer(easy, url, address, &pin, attempt->err) < 0)
+        return -1;
+    /* HTTP/2 gains a single GET nothing, and would be one more parser facing the server. */
+    if (curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) ||
+        curl_easy_setopt(easy, CURLOPT_HTTP_CONTENT_DECODING, 0L) ||
+        curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers) ||
+        curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header) ||
+        curl_easy_setopt(easy, CURLOPT_HEADERDATA, attempt) ||
+        curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body) ||
+        curl_easy_setopt(easy, CURLOPT_WRITEDATA, attempt) ||
+        curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, attempt->detail))
+        return rts_fail(attempt->err, RTS_SYSTEM, "cannot set up libcurl: %s", curl_version());
+
+    int r = transfer_run(easy, attempt->fetch->deadline, &attempt->code);
+    progress_clear(&attempt->progress);
+    if (r < 0)
+        return rts_fail_errno(attempt->err, r, RTS_SYSTEM, "cannot fetch from %s", url->host);
+    return attempt->state == REFUSED ? -1 : 0;
+}
+
+static bool found_nobody(const struct attempt *attempt)
+{
+    return attempt->response->header_bytes == 0 && pin_may_fall_back(attempt->code);
+}
+
+/* libcurl's detail is passed on only for a certificate: elsewhere it can hold an address. */
+static int explain(const struct attempt *attempt, const char *host, struct rts_err *err)
+{
+    CURLcode code = attempt->code;
+    if (code == CURLE_SSL_CACERT_BADFILE)
+        return rts_fail(err, attempt->fetch->ca_file ? RTS_USAGE : RTS_SYSTEM,
+                        "cannot load certificates from %s",
+                        attempt->fetch->ca_file ?: "the system's store");
+    if (code == CURLE_PEER_FAILED_VERIFICATION)
+        return rts_fail_because(err, RTS_UPSTREAM, "tls", "cannot trust %s: %s", host,
+                                attempt->detail);
+    if (code == CURLE_SSL_CONNECT_ERROR)
+        return rts_fail_because(err, RTS_UPSTREAM, "tls", "the TLS handshake with %s failed", host);
+
+    if (found_nobody(attempt))
+        IGNORE(rts_fail_because(err, RTS_UPSTREAM, "connect", "no address of %s answered: %s", host,
+                                curl_easy_strerror(code)));
+    else
+        IGNORE(rts_fail_because(err, RTS_UPSTREAM, "protocol",
+                                "the answer from %s is cut short or is not HTTP", host));
+    err->retryable =
+        found_nobody(attempt) || code == CURLE_PARTIAL_FILE || code == CURLE_RECV_ERROR;
+    return -1;
+}
+
+int fetch_hop(const struct fetch *fetch, const struct url *url, const struct vetted *vetted,
+              struct curl_slist *headers, struct response *response, struct rts_err *err)
+{
+    struct attempt attempt = { .fetch = fetch, .response = response, .err = err };
+    size_t next = 0;
+    do {
+        if (try_address(&attempt, url, vetted->addresses[next++], headers) < 0)
+            return -1;
+    } while (found_nobody(&attempt) && next < vetted->count);
+
+    if (attempt.state == HAS_ENOUGH || (attempt.code == CURLE_OK && response->has_head))
+        return 0;
+    return explain(&attempt, url->host, err);
+}

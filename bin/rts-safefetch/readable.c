@@ -1,0 +1,39 @@
+/* Runs the HTML parser as a new program, so that it has none of our memory. Distrusts it. */
+#include "readable.h"
+
+#include "bounds.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "proc/proc.h"
+
+int readable_convert(const struct url *url, deadline_t deadline, struct buf *page,
+                     struct rts_err *err)
+{
+    AUTO_FREE char *path = path_installed("libexec/rts/readable");
+    AUTO_BUF input = { 0 };
+    buf_printf(&input, "%s\n", url->text); /* not in argv: a URL can hold a token */
+    buf_add(&input, buf_span(page));
+
+    struct proc_spec spec = { .argv = STR_LIST(path) };
+    AUTO_PROC_IO io = {
+        .input = buf_span(&input),
+        .out.max = READABLE_MAX_TEXT_BYTES,
+        .err.truncate = true,
+    };
+    int r = proc_run(&spec, &io, deadline);
+    if (r == -ETIMEDOUT || r == -ECANCELED) /* a model may see these, so they name no path */
+        return rts_fail_errno(err, r, RTS_SYSTEM, "cannot turn the page into text");
+    if (r < 0 && r != -EFBIG)
+        return rts_fail_errno(err, r, RTS_SYSTEM, "cannot run %s", path);
+    if (r == 0 && proc_exit_code(io.status) == READABLE_EXIT_UNCONFINED)
+        return rts_fail(err, RTS_SANDBOX_UNAVAILABLE, "%s cannot confine itself with seccomp",
+                        path);
+    if (r == 0 && proc_exit_code(io.status) == 127) /* the dynamic linker's */
+        return rts_fail(err, RTS_SYSTEM, "%s cannot load its libraries", path);
+    if (r < 0 || io.status != 0 || !text_is_utf8(buf_span(&io.out.data)))
+        return rts_fail_because(err, RTS_RESOURCE_LIMIT, "html",
+                                "the page is too complex to turn into text");
+    buf_move(page, &io.out.data);
+    return 0;
+}
