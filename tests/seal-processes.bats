@@ -1,0 +1,202 @@
+#!/usr/bin/env bats
+# What holds if a guest takes over one of our own processes, and where the key is never found.
+# tests/probe/implant.c plays that guest, and takes protections away for the negative controls.
+# shellcheck disable=SC2154 # set by bats and the helpers
+
+load helpers/common
+load helpers/findings
+
+ESCAPES=(open exec fork network signal new-code)
+# Long, since an allocator overwrites the start of what is freed.
+SECRET=$(printf %064d 0)-canary-key-0
+
+use_secret() { export MODEL_API_KEY=$SECRET; }
+
+# An installation whose broker starts with the implant: implant_broker [PROTECTION-TO-DROP]...
+implant_broker() {
+    mkdir -p prefix/bin
+    cp "$RTS_PREFIX/bin/rts-turn" prefix/bin
+    ln -sfn "$RTS_PREFIX/libexec" prefix/libexec
+    program prefix/bin/rts-broker <<SCRIPT
+export IMPLANT_AT=accept IMPLANT_REPORT=$T/report IMPLANT_DROP='$*'
+LD_PRELOAD=$RTS_TEST_BIN/implant.so exec $RTS_PREFIX/bin/rts-broker "\$@"
+SCRIPT
+    PATH=$T/prefix/bin:$PATH
+}
+
+# Starts a turn and holds it in a tool call, after one model call. Sets $MONITOR and $SERVER.
+hold_turn() {
+    program wait <<<'touch "$HOME/waiting"; until [ -e "$HOME/go" ]; do sleep 0.05; done'
+    configure '.tools = [{name: "wait", description: "Waits.", parameters: {}, command: [env.HOME + "/wait"]}]'
+    script '{call: [["host_wait", {}]]}' '{}'
+    rm -f waiting go
+    background rts-turn <<<"$(request)" >reply.json
+    eventually test -e waiting
+    MONITOR=$(pgrep -P "$PID" -x rts-broker)
+    SERVER=$(pgrep -P "$MONITOR" -x rts-broker --oldest)
+}
+
+end_turn() {
+    touch go
+    wait "$PID"
+}
+
+search_memory() {
+    expect 0 "${@:2}" probe memory "$1"
+    take_findings
+}
+
+# bats test_tags=once
+@test "processes: the bundled worker cannot open, fork or exec by the time that it reads its input" {
+    export IMPLANT_AT=read IMPLANT_REPORT=$T/report
+    local worker=(env "LD_PRELOAD=$RTS_TEST_BIN/implant.so" "$RTS_PREFIX/libexec/rts/worker-root/worker")
+    expect 1 "${worker[@]}" <<<'{}'
+    take_report
+    stopped "${ESCAPES[@]}"
+
+    IMPLANT_DROP=seccomp expect 1 "${worker[@]}" <<<'{}'
+    take_report
+    got_through "${ESCAPES[@]}"
+}
+
+# bats test_tags=once
+@test "processes: the broker's serving half cannot open, fork, exec or reach the network" {
+    endpoint
+    implant_broker landlock
+    turn 0
+    take_report
+    stopped "${ESCAPES[@]}"
+
+    implant_broker landlock seccomp
+    turn 0
+    take_report
+    got_through "${ESCAPES[@]}"
+}
+
+# bats test_tags=once
+@test "processes: Landlock keeps the serving half from files even without its filter" {
+    strace -o trace -f -e trace=landlock_create_ruleset rts-turn <<<"$(request)" &>/dev/null || true
+    ! grep -qE 'ENOSYS|EOPNOTSUPP' trace || skip "this kernel has no Landlock"
+    endpoint
+    implant_broker seccomp
+    turn 0
+    take_report
+    stopped open
+    got_through fork
+
+    implant_broker seccomp landlock
+    turn 0
+    take_report
+    got_through open
+}
+
+# bats test_tags=once
+@test "processes: the broker is not dumpable, so its own account cannot read its memory" {
+    local pid
+    endpoint
+    hold_turn
+    for pid in "$PID" "$MONITOR" "$SERVER"; do
+        run ! as_account cat "/proc/$pid/environ"
+        run ! as_account head -c 0 "/proc/$pid/mem"
+        grep -qE '^Max core file size +0 +0 ' "/proc/$pid/limits"
+    done
+    end_turn
+
+    implant_broker dumpable
+    hold_turn
+    as_account grep -qF "$KEY" "/proc/$MONITOR/environ"
+    end_turn
+}
+
+# bats test_tags=root,once
+@test "processes: a key is wiped from the monitor's memory after its call" {
+    needs_root "reads the memory of a process that is not dumpable"
+    local source
+    echo "$SECRET" >key
+    certificates
+    endpoint server.key server.pem
+    for source in "{file: \"$T/key\"}" "{command: [\"cat\", \"$T/key\"]}"; do
+        configure ".caFile = \"$T/ca.pem\" | .apiKey = $source"
+        hold_turn
+        model_saw '.[0].headers.authorization | contains("canary-key")'
+        search_memory "$MONITOR"
+        got_through readable
+        saw_none key
+        end_turn
+    done
+
+    implant_broker wipe
+    hold_turn
+    search_memory "$MONITOR"
+    saw key
+    end_turn
+}
+
+# bats test_tags=root,once
+@test "processes: the serving half never holds a key, even one from the environment" {
+    needs_root "reads the memory of a process that is not dumpable"
+    use_secret
+    endpoint
+    hold_turn
+    search_memory "$SERVER"
+    got_through readable
+    saw_none key
+    end_turn
+
+    implant_broker wipe
+    hold_turn
+    search_memory "$SERVER"
+    saw key
+    end_turn
+}
+
+# bats test_tags=root,once
+@test "processes: no program is started with a key in its arguments, and only a broker with one in its environment" {
+    needs_root "traces processes that are not dumpable"
+    use_secret
+    endpoint
+    configure '.tools = [{name: "t", description: "Does nothing.", parameters: {}, command: ["true"]}]'
+    local trace=(strace -f -v -s 4096 -e trace=execve -e signal=none -o trace)
+    given_the_key() { sed -nE '/canary-key/s|^[0-9]+ +execve\("[^"]*/([^"]*)".*|\1|p' trace | xargs; }
+    in_arguments() { grep -qE 'execve\("[^"]*", \[[^]]*canary-key' trace; }
+
+    script '{call: [["host_t", {}]]}' '{}'
+    expect 0 "${trace[@]}" rts-turn <<<"$(request)"
+    [[ $(given_the_key) == "rts-turn rts-broker" ]]
+    [[ $(grep -cE 'execve\("[^"]*/(bwrap|worker|true)"' trace) == 3 ]]
+    run ! in_arguments
+
+    request | rts-state load >loaded.json
+    expect 0 "${trace[@]}" rts-broker -- rts-sandbox --worker <loaded.json
+    [[ $(given_the_key) == "rts-broker rts-broker" ]]
+    run ! in_arguments
+
+    expect 0 "${trace[@]}" sh -c '/bin/true "$MODEL_API_KEY"; exit'
+    [[ $(given_the_key) == "sh true" ]]
+    in_arguments
+}
+
+# What a program was built without, of the usual defences.
+defences_missing() {
+    local facts
+    facts=$(readelf -W --program-headers --dynamic --dyn-syms "$1")
+    [[ $facts =~ Flags:[A-Z\ ]*PIE ]] || echo pie
+    [[ $facts == *GNU_RELRO* && $facts =~ Flags:[A-Z\ ]*NOW ]] || echo relro
+    [[ $facts =~ GNU_STACK[0-9a-fx\ ]*RW\  ]] || echo noexecstack
+    [[ $facts == *__stack_chk_fail* ]] || echo stack-protector
+    [[ $facts =~ __[a-z]*printf_chk ]] || echo fortify
+}
+
+# bats test_tags=once
+@test "processes: every program is built with the usual hardening" {
+    local file checked=0
+    for file in "$RTS_PREFIX"/bin/* "$RTS_PREFIX/libexec/rts/worker-root/worker"; do
+        [[ $(head -c 4 "$file") == $'\x7fELF' ]] || continue
+        [[ -z $(defences_missing "$file") ]] || fail "$file lacks: $(defences_missing "$file")"
+        checked=$((checked + 1))
+    done
+    ((checked >= 5))
+
+    cc -x c -o soft -no-pie -fno-stack-protector -Wl,-z,norelro,-z,execstack - <<<'int main(void) {}'
+    [[ $(defences_missing soft | xargs) == "pie relro noexecstack stack-protector fortify" ]]
+}
