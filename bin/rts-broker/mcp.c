@@ -95,3 +95,29 @@ const struct route route_mcp = {
     .check = check_server,
     .finish = mcp_close,
 };
+
+/* A script may leave out its arguments, and whatever else is wrong with its request is a 403. */
+static int rebuild_for_precheck(jv server, jv body, jv *ret, struct rts_err *err)
+{
+    JV_AUTO params = JSON_OBJECT_OF("arguments", json_give(jv_object()));
+    JV_AUTO given = json_pick(json_peek(body, "params"), STR_LIST("name", "arguments"));
+    json_extend(&params, given);
+    JV_AUTO whole = JSON_OBJECT_OF("method", json_peek(body, "method"), "params", params);
+    return rebuild(server, whole, ret, err);
+}
+
+static int check_for_precheck(const struct call *call, struct rts_err *err)
+{
+    if (upstream_check(call, "url", err) < 0)
+        return rts_context(err, "the precheck's server %s", json_get_str(call->entry, "name"));
+    return 0;
+}
+
+const struct route route_precheck_mcp = {
+    .path = "/mcp/",
+    .granted = "mcp",
+    .rebuild = rebuild_for_precheck,
+    .call = call_tool,
+    .check = check_for_precheck,
+    .finish = mcp_close,
+};

@@ -2,6 +2,7 @@
 #include "routes.h"
 
 static const struct route *const turn_routes[] = { &route_model, &route_tools, &route_mcp, NULL };
+static const struct route *const precheck_routes[] = { &route_precheck_mcp, NULL };
 
 static const struct mode modes[] = {
     {
@@ -9,6 +10,14 @@ static const struct mode modes[] = {
         .routes = turn_routes,
         .max_body_bytes = RTS_MAX_BROKER_BODY_BYTES,
         .busy_status = 429,
+    },
+    {
+        .name = "precheck",
+        .routes = precheck_routes,
+        .max_body_bytes = RTS_MAX_PRECHECK_BODY_BYTES,
+        .any_header = true,
+        .refusals_count = true,
+        .busy_status = 409,
     },
 };
 

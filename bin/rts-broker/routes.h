@@ -52,7 +52,7 @@ struct grant {
 /* The route for a raw request target, and its entry (lent); NULL if it was not granted. */
 const struct route *grant_find(const struct grant *grant, const char *target, jv *ret);
 
-extern const struct route route_model, route_tools, route_mcp;
+extern const struct route route_model, route_tools, route_mcp, route_precheck_mcp;
 
 /* model_request.c */
 MUST_CHECK int model_rebuild(jv config, jv body, jv *ret, struct rts_err *err);

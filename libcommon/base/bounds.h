@@ -84,6 +84,10 @@
 #define RTS_CONNECT_TIMEOUT_MS 3000
 #define RTS_MAX_HOST_ADDRESSES 32
 
+/* A precheck: its longest run, and one of its MCP requests. */
+#define RTS_MAX_PRECHECK_TIMEOUT_MS 600000
+#define RTS_MAX_PRECHECK_BODY_BYTES KIB(64)
+
 /* A model request. The context stays a quarter below the broker's body limit. */
 #define RTS_MAX_CONTEXT_JSON_BYTES KIB(192)
 #define RTS_MAX_MESSAGES 128

@@ -69,6 +69,9 @@ const struct field config_keys[] = {
     { "maxContextBytes", F_INT, .min = KIB(4), .max = RTS_MAX_CONTEXT_JSON_BYTES,
       .fallback = "196608" },
 
+    /* Prechecks */
+    { "precheck", F_OBJECT, .fields = config_precheck_keys, .fallback = "{}" },
+
     /* Places */
     { "runRoot", F_STRING, .refine = config_refine_path },
     { "workspaceRoot", F_STRING, .refine = config_refine_path },

@@ -6,6 +6,9 @@
 extern const struct field config_keys[];
 extern const struct field config_tool, config_mcp_tool, config_mcp_server;
 
+/* The "precheck" section, and an entry of a precheck request's "servers": precheck.c */
+extern const struct field config_precheck_keys[], config_precheck_requested_server;
+
 /* Field refinements: values.c */
 
 /* Absolute or starting with "~/"; made absolute. */

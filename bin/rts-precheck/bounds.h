@@ -1,0 +1,17 @@
+/* The bounds that only rts-precheck enforces. */
+#pragma once
+
+#include "base/bounds.h"
+
+/* Eight times what pi-roundtable lets an agent write. */
+#define PRECHECK_MAX_SCRIPT_CHARS 64000
+#define PRECHECK_MAX_TITLE_CHARS 1000
+/* The worker's result line; worker/precheck/main.cjs knows it too. */
+#define PRECHECK_MAX_RESULT_BYTES KIB(64)
+/* Of each stream only the end is kept, so a script may log without limit. The result is in it. */
+#define PRECHECK_KEPT_OUTPUT_BYTES (2 * PRECHECK_MAX_RESULT_BYTES)
+/* Why a script failed, in its own words or its runtime's. */
+#define PRECHECK_MAX_REASON_BYTES 900
+/* Asking a runtime where it is and what it loads. */
+#define PRECHECK_PROBE_TIMEOUT_MS 30000
+#define PRECHECK_MAX_PROBE_BYTES KIB(64)

@@ -1,0 +1,151 @@
+/* One run: a broker for the grant, if there is one, and a sandbox for the script. */
+#include "bounds.h"
+#include "precheck.h"
+
+#include "base/file.h"
+#include "broker/broker.h"
+#include "cli/cli.h"
+
+#include <inttypes.h>
+
+#define DEFAULT_IMAGE "rts-precheck:local"
+
+/* A granted server, as an entry of the broker's "mcp". */
+static jv broker_entry(jv server)
+{
+    JV_AUTO tools = jv_array();
+    JSON_EACH(it, json_peek(server, "tools"))
+        json_push_take(&tools, JSON_OBJECT_OF("name", it.value));
+    jv entry = json_pick(server, STR_LIST("name", "url", "proxy", "proxyAuth"));
+    json_set(&entry, "apiKey", json_peek(server, "token"));
+    json_set(&entry, "apiKeyHeader", json_peek(server, "tokenHeader"));
+    json_set(&entry, "tools", tools);
+    return entry;
+}
+
+/* The broker is told of nothing but the grant, so it is not handed the model's key either. */
+static int start_broker(jv config, jv request, bool host, deadline_t deadline, struct broker *ret,
+                        struct rts_err *err)
+{
+    jv section = json_peek(config, "precheck");
+    JV_AUTO servers = jv_array();
+    JSON_EACH(it, json_peek(request, "servers"))
+        json_push_take(&servers, broker_entry(it.value));
+    JV_AUTO grant = json_pick(config, STR_LIST("runRoot", "caFile", "allowHttp", "callTimeoutMs"));
+    json_set(&grant, "mcp", servers);
+    json_set(&grant, "maxCalls", json_peek(section, "maxCalls"));
+    if (json_get_bool(section, "allowHttpMcp"))
+        json_set(&grant, "allowHttp", jv_true());
+    struct broker_job job = { "precheck", grant, .deadline = deadline, .host = host };
+    return broker_start(&job, ret, err);
+}
+
+/* A schedule's id is anyone's text, and a container's name is not. */
+static char *container_name(jv request)
+{
+    jv id = json_peek(json_peek(request, "schedule"), "id");
+    JV_AUTO text = json_kind(id) == JSON_STRING ? jv_copy(id) : json_dumped(id);
+    const char *plain = json_text(text).data;
+    int length = (int)strspn(plain, ALPHABET_LOWER ALPHABET_DIGITS "_-");
+    return xasprintf("roundtable-precheck-%.*s", length < 32 ? length : 32, plain);
+}
+
+static int describe_sandbox(jv config, jv request, const char *socket_path,
+                            struct sandbox_spec *spec, struct rts_err *err)
+{
+    jv section = json_peek(config, "precheck");
+    sandbox_spec_init(spec, config, section);
+    spec->name = container_name(request);
+    spec->image = spec->image ?: DEFAULT_IMAGE;
+    spec->devices = true;
+    strv_addf(&spec->env, "TZ=%s", json_get_str(request, "timeZone"));
+    if (socket_path) {
+        AUTO_FREE char *dir = path_parent(socket_path);
+        sandbox_spec_mount(spec, dir, SANDBOX_BROKER_DIR, false);
+    }
+    if (spec->argv.len == 0)
+        STRV_ADD(&spec->argv, PRECHECK_RUNTIME, PRECHECK_WORKER);
+    return str_eq(spec->driver, "bwrap") ? runtime_mount(section, spec, err) : 0;
+}
+
+static int keep_the_end(struct buf *data, void *unused)
+{
+    (void)unused;
+    if (data->len > 2 * PRECHECK_KEPT_OUTPUT_BYTES)
+        buf_consume(data, data->len - PRECHECK_KEPT_OUTPUT_BYTES);
+    return 0;
+}
+
+static void show_lines(struct span text)
+{
+    while (text.len > 0) {
+        const char *newline = memchr(text.data, '\n', text.len);
+        size_t length = newline ? (size_t)(newline - text.data) : text.len;
+        if (length > 0)
+            cli_say("console: %.*s", (int)length, text.data);
+        text = span_from(text, length + (newline != NULL));
+    }
+}
+
+static void show_console_output(const struct proc_io *io)
+{
+    struct span out = buf_span(&io->out.data), result = verdict_find_line(out);
+    show_lines(result.len ? (struct span){ out.data, (size_t)(result.data - out.data) } : out);
+    show_lines(buf_span(&io->err.data));
+}
+
+static int run_sandbox(const struct sandbox_spec *spec, jv request, deadline_t deadline,
+                       struct proc_io *io, jv *report, struct rts_err *err)
+{
+    JV_AUTO input =
+        json_pick(request, STR_LIST("script", "firedAt", "timeZone", "today", "schedule"));
+    json_set_take(&input, "servers", request_public_grant(request));
+    JV_AUTO text = json_dumped(input);
+    struct proc_stream tail = { .max = SIZE_MAX, .on_data = keep_the_end };
+    *io = (struct proc_io){ .input = json_text(text), .out = tail, .err = tail };
+
+    AUTO_SANDBOX sandbox = { 0 };
+    int r = sandbox_start(spec, io, deadline, &sandbox, err) ?: sandbox_finish(&sandbox, err);
+    json_replace_take(report, sandbox_report(&sandbox));
+    if (r < 0 && err->code == RTS_TIMEOUT)
+        return rts_fail(err, RTS_TIMEOUT, "the script did not finish within %" PRId64 " ms",
+                        json_get_int(request, "timeoutMs", 0));
+    if (r < 0 && err->code == RTS_CANCELLED)
+        return rts_fail(err, RTS_CANCELLED, "the precheck was cancelled");
+    if (r < 0 && err->code == RTS_SANDBOX_UNAVAILABLE && spec->proc)
+        return rts_context(err, "under Bun (Node needs no cgroup)");
+    return r;
+}
+
+int precheck_run(jv config, jv request, bool host, bool show_console, jv *reply,
+                 struct rts_err *err)
+{
+    deadline_t deadline = deadline_in(json_get_int(request, "timeoutMs", 0));
+    bool has_grant = json_len(json_peek(request, "servers")) > 0;
+    AUTO_BROKER broker = { 0 };
+    if (has_grant && start_broker(config, request, host, deadline, &broker, err) < 0)
+        return -1;
+
+    AUTO_SANDBOX_SPEC spec = { 0 };
+    AUTO_PROC_IO io = { 0 };
+    JV_AUTO sandbox = jv_invalid();
+    JV_AUTO report = jv_invalid();
+    int r = describe_sandbox(config, request, broker.socket_path, &spec, err)
+                ?: run_sandbox(&spec, request, deadline, &io, &sandbox, err);
+    if (has_grant)
+        r = broker_stop(&broker, r, &report, err);
+    if (show_console)
+        show_console_output(&io);
+
+    bool under_rlimits = str_eq(json_get_str(sandbox, "limits"), "rlimit");
+    if (r < 0 || verdict_read(&io, under_rlimits, reply, err) < 0) {
+        if (!verdict_blames_script(err))
+            return -1;
+        cli_say("waking, since the script failed: %s", err->message);
+        json_replace_take(reply, verdict_of_failure(err));
+    }
+    int64_t calls = json_get_int(json_peek(report, "usage"), "toolCalls", 0);
+    json_set_take(reply, "usage", JSON_OBJECT_OF("toolCalls", calls));
+    json_set(reply, "sandbox", sandbox);
+    return 0;
+}

@@ -1,0 +1,82 @@
+/* The config's "precheck" section. Its names are MCP's own, since no model's API must take them. */
+#include "config/keys.h"
+
+static int refine_server_name(jv *value, struct rts_err *err)
+{
+    const char *name = json_str(*value);
+    if (!name[strspn(name, ALPHABET_ALNUM "_-")])
+        return 0;
+    return rts_fail(err, RTS_BAD_REQUEST, "may hold only letters, digits, _ and -");
+}
+
+static int refine_tool_name(jv *value, struct rts_err *err)
+{
+    const char *name = json_str(*value);
+    if (!name[strspn(name, ALPHABET_ALNUM "_-.")])
+        return 0;
+    return rts_fail(err, RTS_BAD_REQUEST, "may hold only letters, digits, _, - and .");
+}
+
+/* A name is looked up on PATH, as in a command. */
+static int refine_runtime(jv *value, struct rts_err *err)
+{
+    return strchr(json_str(*value), '/') ? config_refine_path(value, err) : 0;
+}
+
+static const struct field tool = {
+    .type = F_STRING,
+    .min = 1,
+    .max = 128,
+    .refine = refine_tool_name,
+};
+
+/* clang-format off */
+#define SERVER_NAME { "name", F_STRING, .required = true, .min = 1, .max = 100, .refine = refine_server_name }
+/* clang-format on */
+
+static const struct field server_keys[] = {
+    SERVER_NAME,
+    { "url", F_STRING, .required = true, .refine = config_refine_url },
+    { "tools", F_ARRAY, .required = true, .item = &tool },
+    { "token", F_ANY, .refine = config_refine_secret },
+    { "tokenHeader", F_STRING, .refine = config_refine_header_name },
+    { "proxy", F_STRING, .refine = config_refine_url },
+    { "proxyAuth", F_ANY, .refine = config_refine_secret },
+    { 0 },
+};
+
+/* A request must not make us read a file or a variable, or run a command. */
+static int refine_host_token(jv *value, struct rts_err *err)
+{
+    if (json_len(*value) == 1 && json_get_bool(*value, "host"))
+        return 0;
+    return rts_fail(err, RTS_BAD_REQUEST, "in a request, can only be {\"host\":true}");
+}
+
+static const struct field requested_keys[] = {
+    SERVER_NAME,
+    { "url", F_STRING, .refine = config_refine_url },
+    { "tools", F_ARRAY, .required = true, .item = &tool },
+    { "token", F_ANY, .refine = refine_host_token },
+    { 0 },
+};
+
+const struct field config_precheck_requested_server = {
+    .type = F_OBJECT,
+    .fields = requested_keys,
+};
+
+static const struct field server = { .type = F_OBJECT, .fields = server_keys };
+static const struct field limits[] = { CONFIG_LIMITS(256, 32), { 0 } };
+
+const struct field config_precheck_keys[] = {
+    { "servers", F_ARRAY, .item = &server, .fallback = "[]", .refine = config_refine_unique },
+    { "allowHttpMcp", F_BOOL, .fallback = "false" },
+    { "maxCalls", F_INT, .min = 1, .max = 100, .fallback = "16" },
+    { "timeoutMs", F_INT, .min = 1, .max = RTS_MAX_PRECHECK_TIMEOUT_MS, .fallback = "60000" },
+    { "runtime", F_STRING, .min = 1, .refine = refine_runtime },
+    { "image", F_STRING, .refine = config_refine_image },
+    { "entrypoint", F_ARRAY, .refine = config_refine_entrypoint },
+    { "limits", F_OBJECT, .fields = limits, .fallback = "{}" },
+    { 0 },
+};
