@@ -114,7 +114,7 @@ holds() {
 # Demands a failure with this code, whose message has this text, and one line for a person.
 failed_with() {
     holds --arg code "$1" --arg text "${2:-}" \
-        '.ok == false and .error.code == $code and (.error.message | index($text) != null or $text == "")'
+        '.ok == false and .error.code == $code and (.error.message | contains($text))'
     [[ $stderr == rts*": "* ]] || fail "nothing was said on stderr"
 }
 
