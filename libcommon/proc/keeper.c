@@ -38,11 +38,20 @@ int keeper_prepare(void)
     return 0;
 }
 
-/* Leaves the child a zombie, so that its id still names its group when we kill that. */
+/*
+ * Leaves the child a zombie, so that its id still names its group when we kill that. Orphans that
+ * fell to us are reaped, since the child may be waiting for one of them to vanish.
+ */
 static bool has_exited(pid_t child)
 {
-    siginfo_t info = { 0 };
-    return waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid != 0;
+    for (;;) {
+        siginfo_t info = { 0 };
+        if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid == child)
+            return true;
+        if (info.si_pid == 0)
+            return false;
+        waitpid(info.si_pid, NULL, 0);
+    }
 }
 
 /* Whether the child exited before the deadline, and before `leash` had anything to say. */
