@@ -12,8 +12,8 @@
 
 static struct {
     struct config_options config;
-    bool worker, proc, require_cgroup;
-    const char *socket, *root, *cwd;
+    bool worker, check, proc, require_cgroup;
+    const char *socket, *driver, *image, *root, *cwd;
     struct strv mounts, writable_mounts, env;
     int64_t timeout_ms, memory_mb, pids;
     double cpus;
@@ -22,13 +22,20 @@ static struct {
 static const struct cli_option option_table[] = {
     CONFIG_OPTIONS(options.config),
     { "worker", NULL, "run the config's worker, as rts-turn does", .flag = &options.worker },
+    { "check", NULL, "say whether the config's worker can be started, and how it is limited",
+      .flag = &options.check },
+    { "driver", "NAME", "bwrap, docker or podman, in place of the config's",
+      .string = &options.driver },
+    { "image", "NAME", "under docker or podman, in place of the config's",
+      .string = &options.image },
     { "socket", "PATH", "show this broker's socket; the default is $RTS_BROKER_SOCKET",
       .string = &options.socket },
-    { "root", "DIR", "use DIR as the root, not the system's programs", .string = &options.root },
+    { "root", "DIR", "under bwrap, use DIR as the root, not the system's programs",
+      .string = &options.root },
     { "mount", "SRC[:DST]", "show a path, read-only", .list = &options.mounts },
     { "mount-rw", "SRC[:DST]", "show a path, writable", .list = &options.writable_mounts },
     { "proc", NULL, "mount a /proc of the sandbox's own processes", .flag = &options.proc },
-    { "env", "NAME=VALUE", "set a variable; there are no others", .list = &options.env },
+    { "env", "NAME=VALUE", "set a variable; none is inherited", .list = &options.env },
     { "cwd", "DIR", "start in this directory of the sandbox", .string = &options.cwd },
     { "timeout-ms", "N", "stop after N ms; the default is turnTimeoutMs",
       .integer = &options.timeout_ms, .min = 1, .max = INT_MAX },
@@ -43,7 +50,7 @@ static const struct cli_option option_table[] = {
 
 static const struct cli_program program = {
     .name = "rts-sandbox",
-    .usage = "[OPTION]... [--] PROGRAM [ARGUMENT]...\n[OPTION]... --worker",
+    .usage = "[OPTION]... [--] PROGRAM [ARGUMENT]...\n[OPTION]... --worker\n[OPTION]... --check",
     .about =
         "Run a program with no network, no credential and a read-only root, and exit with its\n"
         "status.",
@@ -94,6 +101,10 @@ static void describe_program(struct sandbox_spec *spec, jv config, const struct 
 
 static int apply_options(struct sandbox_spec *spec, struct rts_err *err)
 {
+    if (options.root && !str_eq(spec->driver, "bwrap"))
+        return rts_fail(err, RTS_USAGE, "--root is for bwrap; %s takes --image", spec->driver);
+    if (options.image && str_eq(spec->driver, "bwrap"))
+        return rts_fail(err, RTS_USAGE, "--image is for docker and podman; bwrap takes --root");
     if (options.root) {
         free(spec->root);
         spec->root = path_resolve(options.root);
@@ -129,14 +140,41 @@ static int describe(struct sandbox_spec *spec, jv config, const struct strv *com
     return apply_options(spec, err);
 }
 
-static int run(const struct strv *command, jv *report, int *ret, struct rts_err *err)
+static int run_spec(const struct sandbox_spec *spec, jv config, struct proc_io *io, jv *report,
+                    struct rts_err *err)
 {
-    JV_AUTO config = jv_invalid();
+    AUTO_SANDBOX sandbox = { 0 };
+    deadline_t deadline =
+        deadline_in(options.timeout_ms ?: json_get_int(config, "turnTimeoutMs", 0));
+    int r = sandbox_start(spec, io, deadline, &sandbox, err) ?: sandbox_finish(&sandbox, err);
+    json_set_take(report, "sandbox", sandbox_report(&sandbox));
+    return r;
+}
+
+/* Starts the worker as a turn would, but with no input and no broker. What it says is ignored. */
+static int check(jv config, jv *reply, struct rts_err *err)
+{
+    CLEANUP(rundir_remove) struct lease rundir = { 0 };
+    if (rundir_create(json_get_str(config, "runRoot"), &rundir, err) < 0)
+        return -1;
+    AUTO_FREE char *socket = xasprintf("%s/" RUNDIR_SOCKET, rundir.path);
     AUTO_SANDBOX_SPEC spec = { 0 };
-    if (options.worker == (command->len > 0))
-        return rts_fail(err, RTS_USAGE, "needs either --worker or a program");
-    if (config_load(&options.config, CONFIG_ANY, &config, err) < 0 ||
-        describe(&spec, config, command, err) < 0)
+    AUTO_PROC_IO io = {
+        .out.max = RTS_MAX_WORKER_STDOUT_BYTES,
+        .err.max = RTS_MAX_WORKER_STDERR_BYTES,
+    };
+    JV_AUTO result = JSON_OBJECT_OF("ok", jv_true());
+    if (sandbox_spec_worker(&spec, config, NULL, socket, err) < 0 ||
+        apply_options(&spec, err) < 0 || run_spec(&spec, config, &io, &result, err) < 0)
+        return -1;
+    json_replace_take(reply, json_take(&result));
+    return 0;
+}
+
+static int run(jv config, const struct strv *command, jv *report, int *ret, struct rts_err *err)
+{
+    AUTO_SANDBOX_SPEC spec = { 0 };
+    if (describe(&spec, config, command, err) < 0)
         return -1;
 
     /* As in a turn, a worker's stderr is bounded and shown to nobody. */
@@ -144,13 +182,22 @@ static int run(const struct strv *command, jv *report, int *ret, struct rts_err 
         .stdio = options.worker ? PROC_SHARE_STDIN_STDOUT : PROC_SHARE_STDIO,
         .err.max = RTS_MAX_WORKER_STDERR_BYTES,
     };
-    AUTO_SANDBOX sandbox = { 0 };
-    deadline_t deadline =
-        deadline_in(options.timeout_ms ?: json_get_int(config, "turnTimeoutMs", 0));
-    int r = sandbox_start(&spec, &io, deadline, &sandbox, err) ?: sandbox_finish(&sandbox, err);
-    json_set_take(report, "sandbox", sandbox_report(&sandbox));
+    int r = run_spec(&spec, config, &io, report, err);
     *ret = proc_exit_code(io.status);
     return r;
+}
+
+static int load_config(const struct strv *command, jv *ret, struct rts_err *err)
+{
+    if (options.worker + options.check + (command->len > 0) != 1)
+        return rts_fail(err, RTS_USAGE, "needs one of --worker, --check and a program");
+    if (options.driver && !str_in(options.driver, SANDBOX_DRIVERS))
+        return rts_fail(err, RTS_USAGE, "--driver takes bwrap, docker or podman");
+    if (config_load(&options.config, CONFIG_ANY, ret, err) < 0)
+        return -1;
+    json_set(ret, "driver", options.driver);
+    json_set(ret, "image", options.image);
+    return 0;
 }
 
 /* Stdout belongs to the program, so rts-broker hears how the sandbox went on a pipe of its own. */
@@ -168,11 +215,16 @@ int main(int argc, char **argv)
 {
     struct rts_err err = { 0 };
     AUTO_STRV command = { 0 };
+    JV_AUTO config = jv_invalid();
+    JV_AUTO reply = jv_invalid();
     JV_AUTO report = jv_object();
     int exit_code = 0;
     int r = cli_start(&program, argc, argv, &command, &err);
     if (r == 0)
-        r = run(&command, &report, &exit_code, &err);
+        r = load_config(&command, &config, &err);
+    if (r == 0)
+        r = options.check ? check(config, &reply, &err)
+                          : run(config, &command, &report, &exit_code, &err);
     send_report(&report, r, &err);
-    return cli_finish(r, jv_invalid(), &err) ?: exit_code;
+    return cli_finish(r, reply, &err) ?: exit_code;
 }

@@ -16,6 +16,8 @@ typedef int command_fn(const struct call *call, jv *reply, struct rts_err *err);
 command_fn command_on, command_off, command_status, command_list;
 /* memory.c */
 command_fn command_notes, command_history, command_fresh;
+/* gc.c */
+command_fn command_gc;
 /* admit.c */
 command_fn command_admit;
 /* steps.c */

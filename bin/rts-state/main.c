@@ -26,6 +26,7 @@ static const struct cli_program program = {
              "  notes CHANNEL           print its notes\n"
              "  history CHANNEL         print its recent exchanges\n"
              "  fresh CHANNEL           clear its history; its notes stay\n"
+             "  gc                      remove what killed turns left behind\n"
              "  admit                   route the message on stdin\n"
              "  load                    add the channel's state to the request on stdin\n"
              "  commit                  save the finished turn on stdin and print its reply",
@@ -46,6 +47,7 @@ static const struct command {
     { "notes", command_notes, .takes_channel = true },
     { "history", command_history, .takes_channel = true },
     { "fresh", command_fresh, .takes_channel = true },
+    { "gc", command_gc },
     { "admit", command_admit, .stdin_bytes = RTS_MAX_ENVELOPE_BYTES },
     { "load", command_load, .stdin_bytes = RTS_MAX_REQUEST_BYTES },
     { "commit", command_commit, .stdin_bytes = RTS_MAX_ENVELOPE_BYTES },

@@ -64,8 +64,15 @@
 /* A sandbox. */
 #define RTS_SANDBOX_TMP_BYTES MIB(64)
 #define RTS_SANDBOX_OPEN_FILES 256
+#define RTS_SANDBOX_STACK_BYTES MIB(8)
 /* Leftovers of killed turns that each turn looks at: more than a turn can leave. */
 #define RTS_SWEEP_ENTRIES 4
+
+/* Docker and Podman. They read a container's variables into lines of 64 KiB. */
+#define RTS_ENGINE_TIMEOUT_MS 30000
+#define RTS_REMOVAL_TIMEOUT_MS 5000
+#define RTS_MAX_ENGINE_ANSWER_BYTES MIB(4)
+#define RTS_MAX_CONTAINER_VARIABLE_BYTES KIB(63)
 
 /* A broker's socket. The dummy key is for clients that insist on having one. */
 #define RTS_DUMMY_KEY "sandbox-dummy-key"

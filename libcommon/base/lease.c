@@ -38,6 +38,22 @@ void lease_release(struct lease *lease)
     free(str_take(&lease->path));
 }
 
+static bool is_lease_name(const char *name, const char *prefix)
+{
+    const char *random = str_after(name, prefix);
+    return random && strlen(random) == LEASE_RANDOM_CHARS &&
+           strspn(random, ALPHABET_ALNUM) == LEASE_RANDOM_CHARS;
+}
+
+bool lease_is_stale(const char *parent, const char *prefix, const char *name)
+{
+    if (!is_lease_name(name, prefix))
+        return false;
+    AUTO_FREE char *path = xasprintf("%s/%s", parent, name);
+    AUTO_CLOSE int held = open_locked(AT_FDCWD, path);
+    return held >= 0 || held == -ENOENT;
+}
+
 size_t lease_sweep(const char *parent, const char *prefix, size_t most, lease_reclaim_fn *reclaim)
 {
     AUTO_CLOSE int dir = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -49,9 +65,7 @@ size_t lease_sweep(const char *parent, const char *prefix, size_t most, lease_re
     size_t start = (size_t)getpid(), reclaimed = 0;
     for (size_t i = 0; i < names.len && most > 0; i++) {
         const char *name = names.items[(start + i) % names.len];
-        const char *random = str_after(name, prefix);
-        if (!random || strlen(random) != LEASE_RANDOM_CHARS ||
-            strspn(random, ALPHABET_ALNUM) != LEASE_RANDOM_CHARS)
+        if (!is_lease_name(name, prefix))
             continue;
         most--;
         AUTO_CLOSE int held = open_locked(dir, name);

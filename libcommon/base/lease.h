@@ -20,6 +20,9 @@ MUST_CHECK int lease_create(const char *parent, const char *prefix, struct lease
 /* Lets go of the lock. Removing the directory is the owner's job, before this. */
 void lease_release(struct lease *lease);
 
+/* Whether `name` is the name of such a lease, and that lease is gone or held by nobody. */
+bool lease_is_stale(const char *parent, const char *prefix, const char *name);
+
 /* Removes a leftover: 0 or a negative errno. */
 typedef int lease_reclaim_fn(int parent, const char *name);
 

@@ -1,6 +1,7 @@
 /* Every top-level key of the config, with its type, range and default. */
 #include "config/keys.h"
 
+#include "sandbox/sandbox.h"
 #include "state/routing.h"
 
 static int refine_version(jv *value, struct rts_err *err)
@@ -81,7 +82,7 @@ const struct field config_keys[] = {
     /* The sandbox */
     { "uid", F_INT },
     { "gid", F_INT },
-    { "driver", F_STRING, .choices = STR_LIST("bwrap"), .fallback = "\"bwrap\"" },
+    { "driver", F_STRING, .choices = SANDBOX_DRIVERS, .fallback = "\"bwrap\"" },
     { "image", F_STRING, .refine = config_refine_image },
     { "workerRoot", F_STRING, .refine = config_refine_path },
     { "entrypoint", F_ARRAY, .refine = config_refine_entrypoint },

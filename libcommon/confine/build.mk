@@ -2,7 +2,7 @@
 
 FILTER_COMPILER := $(OBJ)/filter-compiler
 GENERATED_OBJECTS += $(OBJ)/filters.o
-PRODUCTS += $(SHARE)/seccomp.json
+PRODUCTS += $(SHARE)/seccomp.json $(SHARE)/seccomp-no-cgroup.json
 
 $(FILTER_COMPILER): $(wildcard libcommon/confine/compiler/*)
 	@mkdir -p $(@D)
@@ -16,4 +16,8 @@ $(OBJ)/filters.o: $(OBJ)/filters.c
 
 $(SHARE)/seccomp.json: $(FILTER_COMPILER)
 	@mkdir -p $(@D)
-	$< oci >$@
+	$< sandbox >$@
+
+$(SHARE)/seccomp-no-cgroup.json: $(FILTER_COMPILER)
+	@mkdir -p $(@D)
+	$< sandbox no_cgroup >$@

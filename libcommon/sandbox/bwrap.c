@@ -41,10 +41,9 @@ static int enter_limits(void *context)
 
     const struct sandbox_limits *limits = &sandbox->spec->limits;
     int64_t memory = MIB(limits->memory_mb);
-    /* A share of the CPU becomes that share of the time until the deadline. */
-    int64_t seconds = (int64_t)(limits->cpus * deadline_left_ms(sandbox->deadline) / 1000) + 1;
+    int64_t seconds = sandbox_cpu_seconds(limits, sandbox->deadline);
     r = r ?: lower_limit(RLIMIT_DATA, memory, memory);
-    r = r ?: lower_limit(RLIMIT_STACK, MIB(8), MIB(8));
+    r = r ?: lower_limit(RLIMIT_STACK, RTS_SANDBOX_STACK_BYTES, RTS_SANDBOX_STACK_BYTES);
     return r ?: lower_limit(RLIMIT_CPU, seconds, seconds + 1);
 }
 
@@ -210,4 +209,8 @@ static void bwrap_release(struct sandbox *sandbox)
     free(bwrap);
 }
 
-const struct sandbox_driver bwrap_driver = { bwrap_start, bwrap_finish, bwrap_release };
+const struct sandbox_driver bwrap_driver = {
+    .start = bwrap_start,
+    .finish = bwrap_finish,
+    .release = bwrap_release,
+};

@@ -51,10 +51,7 @@ static bool has_mount_point(int root, const char *target)
 /* Whether the spec mounts something of its own at `path`. */
 static bool is_replaced(const struct sandbox_spec *spec, const char *path)
 {
-    for (size_t i = 0; i < spec->n_mounts; i++)
-        if (str_eq(spec->mounts[i].target, path))
-            return true;
-    return str_in(path, STR_LIST("/tmp", "/dev", "/proc"));
+    return sandbox_spec_find_mount(spec, path) || str_in(path, STR_LIST("/tmp", "/dev", "/proc"));
 }
 
 /* One bind if the root has every mount point. Otherwise entry by entry, so that we can add them. */

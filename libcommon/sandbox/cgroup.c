@@ -1,8 +1,8 @@
 /* One sandbox's cgroup, from its making to its removal. */
 #include "sandbox/cgroup.h"
 
-#include "base/digest.h"
 #include "base/file.h"
+#include "sandbox/driver.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -13,7 +13,7 @@ enum { CPU_PERIOD_US = 100000, LEAST_CPU_QUOTA_US = 1000, EMPTYING_MS = 1000 };
 
 static char *name_prefix(const char *installation)
 {
-    return xasprintf("rts-%.12s-", digest_of(span_of(installation)).hex);
+    return xasprintf("rts-%s-", installation_id(installation).hex);
 }
 
 static int directory_of(const struct cgroup *cgroup, size_t controller)
@@ -106,11 +106,11 @@ int cgroup_join(const struct cgroup *cgroup)
 }
 
 /* Whether a file of "key count" lines has a count above zero for `key`. */
-static bool counted(const struct cgroup *cgroup, size_t controller, const char *name,
-                    const char *key)
+static bool counted(const char *dir, const char *name, const char *key)
 {
+    AUTO_FREE char *path = xasprintf("%s/%s", dir, name);
     AUTO_BUF text = { 0 };
-    if (file_read_regular(directory_of(cgroup, controller), name, KIB(4), &text) < 0)
+    if (file_read_regular(AT_FDCWD, path, KIB(4), &text) < 0)
         return false;
     for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));)
         if (str_eq(strsep(&line, " "), key))
@@ -118,14 +118,50 @@ static bool counted(const struct cgroup *cgroup, size_t controller, const char *
     return false;
 }
 
+static const char *limit_hit(bool unified, const char *memory_dir, const char *pids_dir)
+{
+    if (counted(memory_dir, unified ? "memory.events" : "memory.oom_control", "oom_kill"))
+        return "memory";
+    return counted(pids_dir, "pids.events", "max") ? "pids" : NULL;
+}
+
 const char *cgroup_limit_hit(const struct cgroup *cgroup)
 {
     if (!cgroup_exists(cgroup))
         return NULL;
-    const char *events = cgroup->unified ? "memory.events" : "memory.oom_control";
-    if (counted(cgroup, CGROUP_MEMORY, events, "oom_kill"))
-        return "memory";
-    return counted(cgroup, CGROUP_PIDS, "pids.events", "max") ? "pids" : NULL;
+    return limit_hit(cgroup->unified, cgroup->dirs[CGROUP_MEMORY].path,
+                     cgroup->dirs[cgroup->unified ? 0 : CGROUP_PIDS].path);
+}
+
+/* Under the cgroupfs manager, then under systemd's, where crun adds a level of its own. */
+static void list_container_places(bool podman, const char *id, struct strv *into)
+{
+    if (!podman) {
+        strv_addf(into, "docker/%s", id);
+        strv_addf(into, "system.slice/docker-%s.scope", id);
+        return;
+    }
+    strv_addf(into, "libpod_parent/libpod-%s", id);
+    for (const char *const *leaf = STR_LIST("", "/container"); *leaf; leaf++) {
+        strv_addf(into, "machine.slice/libpod-%s.scope%s", id, *leaf);
+        strv_addf(into, "user.slice/user-%u.slice/user@%u.service/user.slice/libpod-%s.scope%s",
+                  geteuid(), geteuid(), id, *leaf);
+    }
+}
+
+const char *cgroup_container_limit_hit(bool podman, const char *id)
+{
+    AUTO_STRV places = { 0 };
+    list_container_places(podman, id, &places);
+    bool unified = cgroup_is_unified();
+    const char *hit = NULL;
+    for (size_t i = 0; !hit && i < places.len; i++) {
+        const char *place = places.items[i];
+        AUTO_FREE char *memory = xasprintf(CGROUP_MOUNT "%s/%s", unified ? "" : "/memory", place);
+        AUTO_FREE char *pids = xasprintf(CGROUP_MOUNT "%s/%s", unified ? "" : "/pids", place);
+        hit = limit_hit(unified, memory, pids);
+    }
+    return hit;
 }
 
 void cgroup_remove(struct cgroup *cgroup)

@@ -6,6 +6,8 @@
 
 #include <sys/types.h>
 
+#define CGROUP_MOUNT "/sys/fs/cgroup"
+
 enum { CGROUP_MEMORY, CGROUP_PIDS, CGROUP_CPU, CGROUP_CONTROLLERS };
 
 /* One sandbox's cgroup: a directory for each v1 controller, or only the first under v2. */
@@ -32,11 +34,17 @@ MUST_CHECK int cgroup_join(const struct cgroup *cgroup);
 /* "memory" or "pids" if that limit has stopped a process; otherwise NULL. */
 const char *cgroup_limit_hit(const struct cgroup *cgroup);
 
+/* The same for a running container, if its cgroup is where its engine puts one by default. */
+const char *cgroup_container_limit_hit(bool podman, const char *id);
+
 /* Waits briefly for it to empty and removes it. What it cannot remove, a later sweep will. */
 void cgroup_remove(struct cgroup *cgroup);
 
 /* Removes up to `most` leftovers of this installation for each controller, and counts them. */
 size_t cgroup_sweep(const char *installation, size_t most);
+
+/* Whether the machine uses v2. */
+bool cgroup_is_unified(void);
 
 /* Where a new cgroup goes, for each of `dirs`: cgroup_place.c. Private to this folder. */
 struct cgroup_place {

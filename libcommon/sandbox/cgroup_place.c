@@ -14,7 +14,6 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
-#define MOUNT "/sys/fs/cgroup"
 #define LEAF "rts-host"
 #define WANTED "+memory +pids +cpu"
 
@@ -24,6 +23,11 @@ void cgroup_place_free(struct cgroup_place *place)
 {
     for (size_t i = 0; i < CGROUP_CONTROLLERS; i++)
         free(str_take(&place->parents[i]));
+}
+
+bool cgroup_is_unified(void)
+{
+    return access(CGROUP_MOUNT "/cgroup.controllers", F_OK) == 0;
 }
 
 static bool lists(const char *list, const char *word)
@@ -43,17 +47,17 @@ static int find_own(struct cgroup_place *ret)
     int r = file_read("/proc/self/cgroup", KIB(64), NO_DEADLINE, &table);
     if (r < 0)
         return r;
-    ret->unified = access(MOUNT "/cgroup.controllers", F_OK) == 0;
+    ret->unified = cgroup_is_unified();
 
     for (char *rest = table.data, *line; (line = strsep(&rest, "\n"));) {
         strsep(&line, ":");
         const char *controllers = strsep(&line, ":");
         if (line && ret->unified && !*controllers && !ret->parents[0])
-            ret->parents[0] = xasprintf(MOUNT "%s", line);
+            ret->parents[0] = xasprintf(CGROUP_MOUNT "%s", line);
         /* One controller to a line: two in one hierarchy would need to share a directory. */
         for (size_t i = 0; line && !ret->unified && i < CGROUP_CONTROLLERS; i++) {
             if (lists(controllers, controller_names[i]) && !ret->parents[i]) {
-                ret->parents[i] = xasprintf(MOUNT "/%s%s", controller_names[i], line);
+                ret->parents[i] = xasprintf(CGROUP_MOUNT "/%s%s", controller_names[i], line);
                 break;
             }
         }

@@ -1,11 +1,15 @@
 /* What a driver supplies; private to this folder. */
 #pragma once
 
+#include "base/digest.h"
 #include "sandbox/sandbox.h"
 
 struct sandbox_driver {
     /* Starts sandbox->proc, and sets `limited_by` and `state`. */
     int (*start)(struct sandbox *sandbox, struct rts_err *err);
+
+    /* Optional: called every few milliseconds while sandbox_finish waits. */
+    void (*watch)(struct sandbox *sandbox);
 
     /*
      * Called once the program has `exited` or has been killed. Fails if the sandbox never ran, a
@@ -17,7 +21,22 @@ struct sandbox_driver {
     void (*release)(struct sandbox *sandbox);
 };
 
-extern const struct sandbox_driver bwrap_driver;
+extern const struct sandbox_driver bwrap_driver, container_driver;
+
+/* What marks an installation's cgroups and containers as its own. */
+static inline struct digest installation_id(const char *installation)
+{
+    struct digest id = digest_of(span_of(installation));
+    id.hex[12] = '\0';
+    return id;
+}
+
+/* For RLIMIT_CPU: a share of the CPU becomes that share of the time until the deadline. */
+int64_t sandbox_cpu_seconds(const struct sandbox_limits *limits, deadline_t deadline);
+
+/* The mount at `target`, or NULL. */
+const struct sandbox_mount *sandbox_spec_find_mount(const struct sandbox_spec *spec,
+                                                    const char *target);
 
 /* Fails as resource_limit. `limit` is "memory", "pids" or "cpu". */
 int sandbox_fail_limit(const struct sandbox *sandbox, const char *limit, struct rts_err *err);

@@ -1,13 +1,20 @@
 /* The life of a sandbox, whichever driver runs it. Distrusts everything inside. */
 #include "sandbox/driver.h"
 
+#include "sandbox/cgroup.h"
+#include "sandbox/engine.h"
+
 #include <inttypes.h>
+
+enum { WATCH_INTERVAL_MS = 10 };
 
 static const struct {
     const char *name;
     const struct sandbox_driver *driver;
 } drivers[] = {
     { "bwrap", &bwrap_driver },
+    { "docker", &container_driver },
+    { "podman", &container_driver },
 };
 
 int sandbox_start(const struct sandbox_spec *spec, struct proc_io *io, deadline_t deadline,
@@ -41,10 +48,26 @@ int sandbox_fail_limit(const struct sandbox *sandbox, const char *limit, struct 
     return -1;
 }
 
+int64_t sandbox_cpu_seconds(const struct sandbox_limits *limits, deadline_t deadline)
+{
+    return (int64_t)(limits->cpus * deadline_left_ms(deadline) / 1000) + 1;
+}
+
+static int collect(struct sandbox *sandbox)
+{
+    while (sandbox->driver->watch && deadline_left_ms(sandbox->deadline) > WATCH_INTERVAL_MS) {
+        int r = proc_collect(&sandbox->proc, sandbox->io, deadline_in(WATCH_INTERVAL_MS));
+        if (r != -ETIMEDOUT)
+            return r;
+        sandbox->driver->watch(sandbox);
+    }
+    return proc_collect(&sandbox->proc, sandbox->io, sandbox->deadline);
+}
+
 int sandbox_finish(struct sandbox *sandbox, struct rts_err *err)
 {
     const struct proc_io *io = sandbox->io;
-    int r = proc_collect(&sandbox->proc, sandbox->io, sandbox->deadline);
+    int r = collect(sandbox);
     if (r < 0)
         proc_end(&sandbox->proc);
 
@@ -77,4 +100,15 @@ void sandbox_release(struct sandbox *sandbox)
         sandbox->driver->release(sandbox);
     cancel_release();
     sandbox->state = NULL;
+}
+
+int sandbox_sweep(const char *driver, const char *installation, struct sandbox_swept *swept,
+                  struct rts_err *err)
+{
+    swept->cgroups += cgroup_sweep(installation, SIZE_MAX);
+    if (str_eq(driver, "bwrap"))
+        return 0;
+    AUTO_ENGINE engine = { 0 };
+    return engine_open(driver, installation, &engine, err)
+               ?: engine_sweep(&engine, SIZE_MAX, swept, err);
 }

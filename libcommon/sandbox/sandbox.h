@@ -5,7 +5,10 @@
 #include "sandbox/resources.h"
 #include "json/json.h"
 
+#define SANDBOX_DRIVERS STR_LIST("bwrap", "docker", "podman")
 #define SANDBOX_BROKER_DIR "/broker"
+#define SANDBOX_WORKER_IMAGE "rts-worker:local"
+#define SANDBOX_WORKER_PROTOCOL "sealed-1"
 
 struct sandbox_mount {
     char *source, *target;
@@ -21,7 +24,8 @@ struct sandbox_spec {
     /* The read-only root. Under bwrap: `root`, or the system's programs, or only the mounts. */
     char *root;
     bool system_root;
-    const char *image;
+    const char *image;    /* the root under docker and podman */
+    const char *protocol; /* if set, what the image's label "rts.protocol" must say */
 
     struct sandbox_mount *mounts;
     size_t n_mounts;
@@ -77,3 +81,12 @@ jv sandbox_report(const struct sandbox *sandbox);
 /* Returns when no process of the sandbox is left. */
 void sandbox_release(struct sandbox *sandbox);
 #define AUTO_SANDBOX CLEANUP(sandbox_release) struct sandbox
+
+struct sandbox_swept {
+    size_t containers, cgroups;
+    size_t leases; /* the directories in runRoot that stood for containers */
+};
+
+/* Removes all that this installation's dead sandboxes left. It counts even when it fails. */
+MUST_CHECK int sandbox_sweep(const char *driver, const char *installation,
+                             struct sandbox_swept *swept, struct rts_err *err);

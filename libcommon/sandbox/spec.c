@@ -1,7 +1,6 @@
 /* Building a sandbox's description from the config. */
-#include "sandbox/sandbox.h"
+#include "sandbox/driver.h"
 
-#include "base/digest.h"
 #include "base/file.h"
 
 void sandbox_spec_init(struct sandbox_spec *spec, jv config, jv section)
@@ -30,6 +29,15 @@ void sandbox_spec_mount(struct sandbox_spec *spec, const char *source, const cha
         (struct sandbox_mount){ path_resolve(source), xstrdup(target), writable };
 }
 
+const struct sandbox_mount *sandbox_spec_find_mount(const struct sandbox_spec *spec,
+                                                    const char *target)
+{
+    for (size_t i = 0; i < spec->n_mounts; i++)
+        if (str_eq(spec->mounts[i].target, target))
+            return &spec->mounts[i];
+    return NULL;
+}
+
 void sandbox_spec_free(struct sandbox_spec *spec)
 {
     for (size_t i = 0; i < spec->n_mounts; i++) {
@@ -49,13 +57,18 @@ int sandbox_spec_worker(struct sandbox_spec *spec, jv config, const char *channe
 {
     sandbox_spec_init(spec, config, config);
     spec->name = xasprintf("roundtable-sandbox-%.16s", digest_of(span_of(channel)).hex);
-    spec->image = spec->image ?: "rts-worker:local";
+    spec->image = spec->image ?: SANDBOX_WORKER_IMAGE;
+    spec->protocol = SANDBOX_WORKER_PROTOCOL;
     AUTO_FREE char *broker_dir = path_parent(socket_path);
     sandbox_spec_mount(spec, broker_dir, SANDBOX_BROKER_DIR, false);
-    if (!str_eq(spec->driver, "bwrap"))
-        return 0;
 
     const char *own_root = json_get_str(config, "workerRoot");
+    if (!str_eq(spec->driver, "bwrap")) {
+        if (own_root && !json_has(config, "image"))
+            return rts_fail(err, RTS_BAD_CONFIG, "workerRoot: is for bwrap; %s needs an \"image\"",
+                            spec->driver);
+        return 0;
+    }
     spec->root = own_root ? path_resolve(own_root) : path_installed("libexec/rts/worker-root");
     spec->devices = own_root != NULL;
     if (spec->argv.len == 0)

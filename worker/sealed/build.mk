@@ -18,3 +18,9 @@ endif
 
 $(LIBEXEC)/worker-root: $(OBJ)/sealed-worker scripts/make-root
 	scripts/make-root $@ $<
+
+# The same root as an image: make image [ENGINE=podman] [IMAGE=NAME]
+PRODUCTS += $(SHARE)/scripts/make-image
+.PHONY: image
+image: $(LIBEXEC)/worker-root
+	scripts/make-image $(if $(ENGINE),--engine $(ENGINE)) --root $< $(IMAGE)

@@ -1,6 +1,6 @@
 /*
  * Runs at build time, so that no turn pays for libseccomp. Prints the policies as C source holding
- * BPF programs, or with "oci" the sandbox's policy as a profile for Docker and Podman.
+ * BPF programs, or the one or two that its arguments name as a profile for Docker and Podman.
  */
 #include "policy.h"
 
@@ -75,10 +75,8 @@ static void add_all_others(struct rules *rules)
     }
 }
 
-static void expand(const struct policy *policy, struct rules *rules)
+static void add_policy(struct rules *rules, const struct policy *policy)
 {
-    rules->count = 0;
-    rules->default_error = policy->refused ? ENOSYS : EPERM;
     add_names(rules, 0, policy->allowed);
     add_names(rules, EPERM, policy->refused);
     add_names(rules, ENOSYS, policy->missing);
@@ -86,6 +84,16 @@ static void expand(const struct policy *policy, struct rules *rules)
         add_rule(rules, 0, *when);
     if (policy->refused_ioctls[0])
         add_ioctls(rules, policy->refused_ioctls);
+}
+
+/* `also`, if given, must name none of the calls that `policy` does. */
+static void expand(const struct policy *policy, const struct policy *also, struct rules *rules)
+{
+    rules->count = 0;
+    rules->default_error = policy->refused ? ENOSYS : EPERM;
+    add_policy(rules, policy);
+    if (also)
+        add_policy(rules, also);
     if (policy->refused)
         add_all_others(rules);
 }
@@ -140,17 +148,26 @@ static void print_oci(const struct rules *rules)
     printf("\n]}\n");
 }
 
+static const struct policy *policy_named(const char *name)
+{
+    const struct policy *policy = policies;
+    while (policy->name && strcmp(policy->name, name) != 0)
+        policy++;
+    require(policy->name, name);
+    return policy;
+}
+
 int main(int argc, char **argv)
 {
     static struct rules rules;
-    if (argc > 1 && strcmp(argv[1], "oci") == 0) {
-        expand(&policies[0], &rules);
+    if (argc > 1) {
+        expand(policy_named(argv[1]), argc > 2 ? policy_named(argv[2]) : NULL, &rules);
         print_oci(&rules);
     } else {
         printf("/* Generated from libcommon/confine/compiler. */\n");
         printf("#include \"confine/confine.h\"\n");
         for (const struct policy *policy = policies; policy->name; policy++) {
-            expand(policy, &rules);
+            expand(policy, NULL, &rules);
             print_bpf(policy->name, &rules);
         }
     }

@@ -1,0 +1,17 @@
+/* gc: everything that this installation's killed turns left behind. */
+#include "commands.h"
+
+#include "broker/rundir.h"
+#include "sandbox/sandbox.h"
+
+int command_gc(const struct call *call, jv *reply, struct rts_err *err)
+{
+    const char *run_root = json_get_str(call->config, "runRoot");
+    struct sandbox_swept swept = { 0 };
+    int r = sandbox_sweep(json_get_str(call->config, "driver"), run_root, &swept, err);
+    size_t directories = swept.leases + rundir_sweep(run_root, SIZE_MAX);
+    json_set(reply, "containers", swept.containers);
+    json_set(reply, "cgroups", swept.cgroups);
+    json_set(reply, "runDirectories", directories);
+    return r;
+}

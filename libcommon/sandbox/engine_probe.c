@@ -1,0 +1,160 @@
+/*
+ * What an engine can enforce, and whether an image is fit to run. An engine that cannot apply a
+ * limit only warns and runs the container without it, so we ask first.
+ */
+#include "sandbox/engine.h"
+
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#define LABEL_PROTOCOL "rts.protocol"
+
+static bool has_item(jv array, const char *item)
+{
+    JSON_EACH(it, array)
+        if (str_eq(json_str(it.value), item))
+            return true;
+    return false;
+}
+
+static int check_kernel(const struct engine *engine, const char *release, struct rts_err *err)
+{
+    struct utsname ours;
+    if (!release)
+        return rts_fail(err, RTS_SANDBOX_UNAVAILABLE,
+                        "`%s info` names no kernel; is \"driver\" the engine that you have?",
+                        engine->name);
+    if (uname(&ours) == 0 && str_eq(release, ours.release))
+        return 0;
+    return rts_fail(err, RTS_SANDBOX_UNAVAILABLE,
+                    "%s runs on another kernel (%.64s), and a remote daemon or a virtual machine "
+                    "cannot mount the broker's socket; use an engine on this one",
+                    engine->name, release);
+}
+
+static int read_docker_info(const struct engine *engine, jv info, struct engine_traits *ret,
+                            struct rts_err *err)
+{
+    jv options = json_peek(info, "SecurityOptions");
+    if (has_item(options, "name=rootless") || has_item(options, "name=userns"))
+        return rts_fail(err, RTS_SANDBOX_UNAVAILABLE,
+                        "this Docker is rootless or remaps users, so a container cannot be our "
+                        "account; set \"driver\" to \"podman\" or \"bwrap\"");
+    *ret = (struct engine_traits){
+        .limits_memory = json_get_bool(info, "MemoryLimit"),
+        .limits_pids = json_get_bool(info, "PidsLimit"),
+        .limits_cpu = json_get_bool(info, "CpuCfsQuota"),
+    };
+    return check_kernel(engine, json_get_str(info, "KernelVersion"), err);
+}
+
+static int read_podman_info(const struct engine *engine, jv info, struct engine_traits *ret,
+                            struct rts_err *err)
+{
+    jv host = json_peek(info, "host"), controllers = json_peek(host, "cgroupControllers");
+    bool rootless = json_get_bool(json_peek(host, "security"), "rootless");
+    bool usable = !rootless || (str_eq(json_get_str(host, "cgroupVersion"), "v2") &&
+                                str_eq(json_get_str(host, "cgroupManager"), "systemd"));
+    *ret = (struct engine_traits){
+        .rootless = rootless,
+        .limits_memory = usable && has_item(controllers, "memory"),
+        .limits_pids = usable && has_item(controllers, "pids"),
+        .limits_cpu = usable && has_item(controllers, "cpu"),
+    };
+    return check_kernel(engine, json_get_str(host, "kernel"), err);
+}
+
+/*
+ * What a root daemon can limit is settled when its kernel boots. So once it has said "everything",
+ * a note of this boot and this socket spares later turns the question. NULL without a daemon.
+ */
+static char *describe_daemon(const struct engine *engine)
+{
+    AUTO_BUF boot = { 0 };
+    struct stat st;
+    if (!engine->socket || stat(engine->socket, &st) < 0 ||
+        file_read("/proc/sys/kernel/random/boot_id", KIB(1), NO_DEADLINE, &boot) < 0)
+        return NULL;
+    return xasprintf("version 1\nsocket %ju %ju %jd.%09ld\nboot %s", (uintmax_t)st.st_dev,
+                     (uintmax_t)st.st_ino, (intmax_t)st.st_ctim.tv_sec, st.st_ctim.tv_nsec,
+                     buf_str(&boot));
+}
+
+static bool is_noted(const char *path, const char *daemon)
+{
+    AUTO_BUF note = { 0 };
+    return file_read_regular(AT_FDCWD, path, KIB(1), &note) == 0 && str_eq(note.data, daemon);
+}
+
+static int check_image(const struct engine *engine, const struct sandbox_spec *spec,
+                       struct engine_call *inspect, deadline_t deadline, struct rts_err *err)
+{
+    AUTO_FREE char *builder = path_installed("share/rts/scripts/make-image");
+    AUTO_FREE char *fix = str_eq(spec->protocol, SANDBOX_WORKER_PROTOCOL)
+                              ? xasprintf("build ours with `make image`, or `%s --engine %s %s`",
+                                          builder, engine->name, spec->image)
+                              : xstrdup("build or pull the right one; rts never pulls");
+    if (!engine_call_wait(inspect, deadline)) {
+        if (!engine_call_said(inspect, "no such image") &&
+            !engine_call_said(inspect, "image not known"))
+            return engine_call_fail(engine, inspect, err);
+        return rts_fail(err, RTS_SANDBOX_UNAVAILABLE, "%s has no image %s for uid %u; %s",
+                        engine->name, spec->image, geteuid(), fix);
+    }
+
+    JV_AUTO config = json_parse_or_absent(buf_span(&inspect->io.out.data));
+    const char *protocol = json_get_str(json_peek(config, "Labels"), LABEL_PROTOCOL);
+    if (json_kind(config) == JSON_ABSENT)
+        return rts_fail(err, RTS_SANDBOX_UNAVAILABLE, "%s did not describe the image %s in JSON",
+                        engine->name, spec->image);
+    if (spec->protocol && !str_eq(protocol, spec->protocol))
+        return rts_fail(err, RTS_SANDBOX_UNAVAILABLE,
+                        "the image %s lacks the label " LABEL_PROTOCOL
+                        "=%s, so its worker speaks another protocol; %s",
+                        spec->image, spec->protocol, fix);
+    if (json_len(json_peek(config, "Volumes")) > 0)
+        return rts_fail(err, RTS_SANDBOX_UNAVAILABLE,
+                        "the image %s declares a VOLUME, which a guest could fill the disk "
+                        "through; build it without one",
+                        spec->image);
+    return 0;
+}
+
+int engine_probe(const struct engine *engine, const struct sandbox_spec *spec, deadline_t deadline,
+                 struct engine_traits *ret, struct rts_err *err)
+{
+    AUTO_FREE char *daemon = describe_daemon(engine);
+    AUTO_FREE char *note = xasprintf("%s/%s-checked", engine->installation, engine->name);
+    bool known = is_noted(note, daemon);
+
+    AUTO_ENGINE_CALL inspect = { 0 };
+    AUTO_ENGINE_CALL info = { 0 };
+    engine_call_start(engine,
+                      STR_LIST("image", "inspect", "--format", "{{json .Config}}", spec->image),
+                      &inspect);
+    if (!known)
+        engine_call_start(engine, STR_LIST("info", "--format", "{{json .}}"), &info);
+    deadline = MIN(deadline, deadline_in(RTS_ENGINE_TIMEOUT_MS));
+    if (check_image(engine, spec, &inspect, deadline, err) < 0)
+        return -1;
+    if (known) {
+        *ret = (struct engine_traits){ .limits_memory = true,
+                                       .limits_pids = true,
+                                       .limits_cpu = true };
+        return 0;
+    }
+
+    if (!engine_call_wait(&info, deadline))
+        return engine_call_fail(engine, &info, err);
+    JV_AUTO answer = json_parse_or_absent(buf_span(&info.io.out.data));
+    if ((engine->podman ? read_podman_info : read_docker_info)(engine, answer, ret, err) < 0)
+        return -1;
+    if (daemon && !ret->rootless && engine_limits_all(ret))
+        fd_close(&(int){ file_create(AT_FDCWD, note, span_of(daemon)) });
+    return 0;
+}
