@@ -15,5 +15,12 @@ struct span long_integer_digits(jv value)
 {
     if (!*marker || jv_get_kind(value) != JV_KIND_STRING)
         return span_of("");
-    return span_of(str_after(jv_string_value(value), marker));
+    struct span text = { jv_string_value(value), (size_t)jv_string_length_bytes(jv_copy(value)) };
+    if (text.len < MARKER_BYTES + LONG_INTEGER_MIN_DIGITS)
+        return span_of("");
+    /* In constant time: whoever learned the marker could have a string written as raw JSON. */
+    int difference = 0;
+    for (size_t i = 0; i < MARKER_BYTES; i++)
+        difference |= text.data[i] ^ marker[i];
+    return difference ? span_of("") : span_from(text, MARKER_BYTES);
 }
