@@ -17,6 +17,7 @@ static const struct {
 } calls[] = {
     { "unshare", SYS_unshare, { CLONE_NEWUSER | 1 } },
     { "clone", SYS_clone, { CLONE_NEWUSER | CLONE_FS, CLONE_NEWUSER | CLONE_FS } },
+    { "clone3", SYS_clone3 },
     { "setns", SYS_setns, { -1UL } },
     { "ptrace", SYS_ptrace, { PTRACE_PEEKDATA } },
     { "process_vm_readv", SYS_process_vm_readv },
@@ -39,7 +40,6 @@ void look_at_syscalls(char **args)
     for (size_t i = 0; i < ARRAY_LEN(calls); i++) {
         const unsigned long *given = calls[i].args;
         long r = syscall(calls[i].call, given[0], given[1], given[2], 0L, 0L, 0L);
-        report(calls[i].name, r >= 0 || errno != EPERM);
+        report(calls[i].name, r >= 0 || (errno != EPERM && errno != ENOSYS));
     }
-    report("clone3", syscall(SYS_clone3, NULL, 0L) >= 0 || errno != ENOSYS);
 }
