@@ -25,12 +25,17 @@ SCRIPT
 }
 
 # Starts a turn and holds it in a tool call, after one model call. Sets $MONITOR and $SERVER.
+# With options for rts-turn, the request is our stdin.
 hold_turn() {
     program wait <<<'touch "$HOME/waiting"; until [ -e "$HOME/go" ]; do sleep 0.05; done'
     configure '.tools = [{name: "wait", description: "Waits.", parameters: {}, command: [env.HOME + "/wait"]}]'
     script '{call: [["host_wait", {}]]}' '{}'
     rm -f waiting go
-    background rts-turn <<<"$(request)" >reply.json
+    if (($#)); then
+        background rts-turn "$@" >reply.json
+    else
+        background rts-turn <<<"$(request)" >reply.json
+    fi
     eventually test -e waiting
     MONITOR=$(pgrep -P "$PID" -x rts-broker)
     SERVER=$(pgrep -P "$MONITOR" -x rts-broker --oldest)
@@ -125,6 +130,19 @@ search_memory() {
         end_turn
     done
 
+    configure '.apiKey = {host: true}'
+    mkfifo lines
+    exec 8<>lines
+    { request && echo "{\"id\":\"1\",\"value\":\"$SECRET\"}"; } >&8
+    hold_turn --host <lines
+    search_memory "$MONITOR"
+    model_saw '.[0].headers.authorization | contains("canary-key")'
+    got_through readable
+    saw_none key
+    echo '{"id":"2","value":"another-key"}' >&8
+    end_turn
+
+    configure ".apiKey = $source"
     implant_broker wipe
     hold_turn
     search_memory "$MONITOR"

@@ -13,6 +13,7 @@ setup_file() {
     stage_start
     local driver
     (
+        export BATS_TEST_TMPDIR=$BATS_FILE_TMPDIR # for run --separate-stderr
         stage_setup
         for driver in "${DRIVERS[@]}"; do
             look "$driver"
@@ -79,6 +80,20 @@ none_marked() {
 @test "seal: a worker has neither the key nor any variable of the host" {
     local both="$MODEL_API_KEY,$HOST_VARIABLE"
     holds_until "" "key variable" weaken "s/^/--setenv V $both /" "s/--read-only /&--env V=$both /"
+}
+
+@test "seal: the driver's program is given no key" {
+    for ENGINE in "${DRIVERS[@]}"; do
+        : >given && own given
+        program spy <<<"{ echo \"\$*\" && /usr/bin/env; } >>$T/given; exec $(type -P "$ENGINE") \"\$@\""
+        mv spy "bin/$ENGINE"
+        sealed "$ENGINE" privileges
+        grep -q /worker given
+        run ! grep canary- given
+        # Control: started with the environment that rts-turn has, it does see the key.
+        "bin/$ENGINE" --version
+        grep -q canary-key given
+    done
 }
 
 @test "seal: a worker sees no process of the host, and none of their shared memory" {
