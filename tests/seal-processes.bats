@@ -6,7 +6,7 @@
 load helpers/common
 load helpers/findings
 
-ESCAPES=(open exec fork network signal new-code)
+ESCAPES=(open exec fork network signal signal-by-descriptor new-code)
 # Long, since an allocator overwrites the start of what is freed.
 SECRET=$(printf %064d 0)-canary-key-0
 

@@ -47,6 +47,8 @@ static void break_out(const char *moment)
     report("exec", execl("", "", NULL) < 0 && errno != EPERM);
     report("network", close(socket(AF_INET, SOCK_STREAM, 0)) == 0);
     report("signal", real_syscall(SYS_kill, getpid(), 0) == 0);
+    /* A descriptor's owner is sent a signal of our choice when it is ready. */
+    report("signal-by-descriptor", fcntl(STDIN_FILENO, F_SETOWN, getpid()) == 0);
     report("new-code", mmap(NULL, 1, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
     pid_t child = fork();
     if (child == 0)

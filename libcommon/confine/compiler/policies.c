@@ -1,6 +1,7 @@
 /* Which system calls each kind of confined process keeps. */
 #include "policy.h"
 
+#include <fcntl.h>
 #include <linux/sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -69,6 +70,7 @@ static const struct condition uncounted_conditions[] = {
 /* clang-format off */
 #define NO_NEW_CODE \
     { "mmap", 2, PROT_EXEC, 0 }, { "mmap2", 2, PROT_EXEC, 0 }, { "mprotect", 2, PROT_EXEC, 0 }
+#define FCNTL(command) { "fcntl", 1, INT_BITS, command }, { "fcntl64", 1, INT_BITS, command }
 /* clang-format on */
 
 static const struct condition compute_conditions[] = {
@@ -86,6 +88,12 @@ static const struct condition server_conditions[] = {
     NO_NEW_CODE,
     /* Not a datagram pair, which could be aimed at any socket on the host. */
     { "socketpair", 1, 0xF, SOCK_STREAM },
+    /* Not F_SETOWN, by which a descriptor signals any process of the account. */
+    FCNTL(F_GETFD),
+    FCNTL(F_SETFD),
+    FCNTL(F_GETFL),
+    FCNTL(F_SETFL),
+    FCNTL(F_DUPFD_CLOEXEC),
     { 0 },
 };
 
@@ -106,8 +114,8 @@ const struct policy policies[] = {
     { .name = "worker", .allowed = COMPUTE "connect", .conditions = worker_conditions },
     {
         .name = "server",
-        .allowed = COMPUTE "accept4 recv recvfrom send sendto sendmsg shutdown setsockopt fcntl "
-                           "fcntl64 epoll_create1 epoll_ctl epoll_wait epoll_pwait",
+        .allowed = COMPUTE "accept4 recv recvfrom send sendto sendmsg shutdown setsockopt "
+                           "epoll_create1 epoll_ctl epoll_wait epoll_pwait",
         .conditions = server_conditions,
     },
     { 0 },
