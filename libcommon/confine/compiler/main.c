@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { HIGHEST_CALL_NUMBER = 1023, MOST_RULES = 2048, NAME_BYTES = 40 };
+enum { NEWEST_CALL_NUMBER = 448, MOST_RULES = 2048, NAME_BYTES = 40 };
 
 struct rule {
     char call[NAME_BYTES];
@@ -61,10 +61,11 @@ static void add_ioctls(struct rules *rules, const uint32_t refused[2])
     }
 }
 
+/* Up to the last call that the policies were written for, whatever libseccomp has learnt since. */
 static void add_all_others(struct rules *rules)
 {
     size_t named = rules->count;
-    for (int number = 0; number <= HIGHEST_CALL_NUMBER; number++) {
+    for (int number = 0; number <= NEWEST_CALL_NUMBER; number++) {
         char *call = seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, number);
         bool decided = !call;
         for (size_t i = 0; i < named && !decided; i++)
@@ -109,11 +110,13 @@ static void print_bpf(const char *name, const struct rules *rules)
         int number = seccomp_syscall_resolve_name(rule->call);
         if (number < 0 || rule->error == rules->default_error)
             continue; /* not on this architecture, or refused already */
-        struct scmp_arg_cmp test =
-            SCMP_CMP(rule->when.argument, SCMP_CMP_MASKED_EQ, rule->when.mask, rule->when.value);
+        struct scmp_arg_cmp tests[] = {
+            SCMP_CMP(rule->when.argument, SCMP_CMP_MASKED_EQ, rule->when.mask, rule->when.value),
+            SCMP_CMP(rule->when.zero_argument, SCMP_CMP_EQ, 0),
+        };
+        unsigned count = (rule->when.mask != 0) + (rule->when.zero_argument != 0);
         uint32_t action = rule->error ? SCMP_ACT_ERRNO(rule->error) : SCMP_ACT_ALLOW;
-        require(seccomp_rule_add_array(filter, action, number, rule->when.mask != 0, &test) == 0,
-                rule->call);
+        require(seccomp_rule_add_array(filter, action, number, count, tests) == 0, rule->call);
     }
 
     FILE *program = tmpfile();
@@ -137,8 +140,12 @@ static void print_oci(const struct rules *rules)
         printf("%s{\"names\":[\"%s\"],", separator, rule->call);
         if (rule->when.mask)
             printf("\"args\":[{\"index\":%u,\"op\":\"SCMP_CMP_MASKED_EQ\",\"value\":%" PRIu64
-                   ",\"valueTwo\":%" PRIu64 "}],",
+                   ",\"valueTwo\":%" PRIu64 "}",
                    rule->when.argument, rule->when.mask, rule->when.value);
+        if (rule->when.zero_argument)
+            printf(",{\"index\":%u,\"op\":\"SCMP_CMP_EQ\",\"value\":0}", rule->when.zero_argument);
+        if (rule->when.mask)
+            printf("],");
         if (rule->error)
             printf("\"action\":\"SCMP_ACT_ERRNO\",\"errnoRet\":%d}", rule->error);
         else

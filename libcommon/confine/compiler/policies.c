@@ -31,7 +31,7 @@ static const char sandbox_refused[] =
     /* Large kernel interfaces with a history of escapes. */
     "bpf perf_event_open userfaultfd io_uring_setup io_uring_enter io_uring_register "
     "fanotify_init mbind migrate_pages move_pages set_mempolicy set_mempolicy_home_node "
-    "modify_ldt vm86 vm86old uselib "
+    "get_mempolicy modify_ldt vm86 vm86old uselib vmsplice "
     /* The machine's own business. All but syslog also need a capability that we never give. */
     "syslog acct reboot swapon swapoff kexec_load kexec_file_load init_module finit_module "
     "delete_module iopl ioperm quotactl quotactl_fd settimeofday clock_settime clock_settime64 "
@@ -39,13 +39,20 @@ static const char sandbox_refused[] =
     /* Its arguments are in memory, where a filter cannot see the socket family. */
     "socketcall";
 
+static const char sandbox_missing[] =
+    /* Its flags are in memory too. */
+    "clone3 "
+    /* Docker's or Podman's own profile, which ours replaces, does not allow these. */
+    "pkey_alloc pkey_free pkey_mprotect io_pgetevents io_pgetevents_time64 create_module "
+    "get_kernel_syms query_module getpmsg putpmsg afs_syscall tuxcall security vserver";
+
 static const struct condition sandbox_conditions[] = {
     { "clone", CLONE_FLAGS_ARGUMENT, NEW_NAMESPACES, 0 },
     /* AF_VSOCK, for one, reaches the hypervisor from any network namespace. */
     { "socket", 0, INT_BITS, AF_UNIX },
     { "socket", 0, INT_BITS, AF_INET },
     { "socket", 0, INT_BITS, AF_INET6 },
-    { "socket", 0, INT_BITS, AF_NETLINK },
+    { "socket", 0, INT_BITS, AF_NETLINK, .zero_argument = 2 }, /* NETLINK_ROUTE */
     { "socketpair", 0, INT_BITS, AF_UNIX },
     { "personality", 0, INT_BITS, 0 },
     { "personality", 0, INT_BITS, INT_BITS }, /* only asks */
@@ -101,7 +108,7 @@ const struct policy policies[] = {
     {
         .name = "sandbox",
         .refused = sandbox_refused,
-        .missing = "clone3", /* its flags are in memory too */
+        .missing = sandbox_missing,
         .conditions = sandbox_conditions,
         .refused_ioctls = { TIOCSTI, TIOCLINUX }, /* typing into a terminal */
     },

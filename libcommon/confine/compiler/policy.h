@@ -9,15 +9,16 @@ struct condition {
     const char *call;
     unsigned argument;
     uint64_t mask, value;
+    unsigned zero_argument; /* if set, this later argument must also be 0 */
 };
 
 struct policy {
     const char *name;
     /* Either only these are allowed, and the rest fail with EPERM... */
     const char *allowed;
-    /* ...or these fail with EPERM, and all others that libseccomp knows are allowed. */
+    /* ...or these fail with EPERM, and all others of Linux 5.15 are allowed. */
     const char *refused;
-    /* These fail with ENOSYS, like calls newer than libseccomp, so that libc falls back. */
+    /* These fail with ENOSYS, like newer calls, so that libc falls back. */
     const char *missing;
     const struct condition *conditions; /* ends with { 0 } */
     /* ioctl is allowed except for these requests, which differ only in their low four bits. */
