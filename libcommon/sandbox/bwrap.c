@@ -17,7 +17,8 @@ enum { OWN_PROCESSES = 2 };
 
 struct bwrap {
     struct cgroup cgroup;
-    int status; /* lines of JSON from bwrap, which the sandbox cannot write to */
+    int64_t cpu_seconds; /* without one */
+    int status;          /* lines of JSON from bwrap, which the sandbox cannot write to */
 };
 
 static int lower_limit(int resource, int64_t soft, int64_t hard)
@@ -39,12 +40,10 @@ static int enter_limits(void *context)
     if (cgroup_exists(&bwrap->cgroup))
         return r ?: cgroup_join(&bwrap->cgroup);
 
-    const struct sandbox_limits *limits = &sandbox->spec->limits;
-    int64_t memory = MIB(limits->memory_mb);
-    int64_t seconds = sandbox_cpu_seconds(limits, sandbox->deadline);
+    int64_t memory = MIB(sandbox->spec->limits.memory_mb);
     r = r ?: lower_limit(RLIMIT_DATA, memory, memory);
     r = r ?: lower_limit(RLIMIT_STACK, RTS_SANDBOX_STACK_BYTES, RTS_SANDBOX_STACK_BYTES);
-    return r ?: lower_limit(RLIMIT_CPU, seconds, seconds + 1);
+    return r ?: lower_limit(RLIMIT_CPU, bwrap->cpu_seconds, bwrap->cpu_seconds + 1);
 }
 
 static void remove_cgroup(void *context)
@@ -68,6 +67,7 @@ static int choose_limits(struct sandbox *sandbox, struct rts_err *err)
                               "a cgroup is required, but uid %u cannot make one (start as root "
                               "with \"uid\" and \"gid\", or under systemd with Delegate=yes)",
                               geteuid());
+    bwrap->cpu_seconds = sandbox_cpu_seconds(&limits, sandbox->deadline);
     sandbox->limited_by = r < 0 ? "rlimit" : "cgroup";
     return 0;
 }
@@ -185,6 +185,29 @@ static int explain_failure(const struct sandbox *sandbox, struct rts_err *err)
                     said.data, hint);
 }
 
+static double children_cpu_seconds(void)
+{
+    struct rusage usage = { 0 };
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+           (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+}
+
+/*
+ * RLIMIT_CPU sends SIGXCPU and then SIGKILL, which anyone could also exit with, so the time must
+ * have been spent too. Half will do, since the kernel enforces it by a coarser clock.
+ */
+static bool ran_out_of_cpu(struct sandbox *sandbox)
+{
+    const struct bwrap *bwrap = sandbox->state;
+    int signal = proc_exit_code(sandbox->io->status) - 128;
+    if (cgroup_exists(&bwrap->cgroup) || (signal != SIGXCPU && signal != SIGKILL))
+        return false;
+    double before = children_cpu_seconds();
+    proc_end(&sandbox->proc);
+    return children_cpu_seconds() - before >= (double)bwrap->cpu_seconds / 2;
+}
+
 static int bwrap_finish(struct sandbox *sandbox, bool exited, struct rts_err *err)
 {
     const struct bwrap *bwrap = sandbox->state;
@@ -192,7 +215,7 @@ static int bwrap_finish(struct sandbox *sandbox, bool exited, struct rts_err *er
     if (exited && status == 0)
         return 0;
     const char *limit = cgroup_limit_hit(&bwrap->cgroup);
-    if (exited && !cgroup_exists(&bwrap->cgroup) && proc_exit_code(status) == 128 + SIGXCPU)
+    if (exited && ran_out_of_cpu(sandbox))
         limit = "cpu";
     if (limit)
         return sandbox_fail_limit(sandbox, limit, err);

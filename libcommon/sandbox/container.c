@@ -139,7 +139,9 @@ static int container_start(struct sandbox *sandbox, struct rts_err *err)
 {
     sandbox->state = xcalloc(1, sizeof(struct container));
     if (prepare(sandbox, err) < 0)
-        return -1;
+        return deadline_left_ms(sandbox->deadline) > 0
+                   ? -1
+                   : rts_blame(err, RTS_TIMEOUT, "out of time before the sandbox started");
     int r = launch(sandbox);
     if (r < 0)
         return rts_fail_errno(err, r, RTS_SANDBOX_UNAVAILABLE, "cannot run %s",
@@ -181,11 +183,13 @@ static bool never_started(struct container *container)
     const struct engine *engine = &container->engine;
     AUTO_FREE char *filter = xasprintf("container=%s", container->name);
     AUTO_FREE char *since = xasprintf("%" PRId64, container->started_ms / 1000 - 1);
+    int64_t now = wall_clock_ms();
+    AUTO_FREE char *until = xasprintf("--until=%" PRId64 ".%03" PRId64, now / 1000, now % 1000);
     AUTO_ENGINE_CALL events = { 0 };
     engine_call_start(engine,
                       STR_LIST("events", "--filter", filter, "--since", since, "--format",
                                engine->podman ? "{{.Status}}" : "{{.Action}}",
-                               engine->podman ? "--stream=false" : "--until=0s"),
+                               engine->podman ? "--stream=false" : until),
                       &events);
     bool answered = engine_call_wait(&events, deadline_in(RTS_ENGINE_TIMEOUT_MS));
     const char *log = buf_str(&events.io.out.data);

@@ -61,8 +61,11 @@ int engine_fail(const struct engine *engine, struct span said, struct rts_err *e
         if (strcasestr(said.data, advice_table[i].said))
             advice = advice_table[i].advice;
     said = text_prefix(text_trim(said), QUOTED_BYTES);
-    return rts_fail(err, RTS_SANDBOX_UNAVAILABLE, "%s failed%s%.*s; %s", engine->name,
-                    said.len ? ": " : "", (int)said.len, said.data, advice);
+    if (said.len == 0)
+        return rts_fail(err, RTS_SANDBOX_UNAVAILABLE, "%s could not start the sandbox",
+                        engine->name);
+    return rts_fail(err, RTS_SANDBOX_UNAVAILABLE, "%s failed: %.*s; %s", engine->name,
+                    (int)said.len, said.data, advice);
 }
 
 int engine_call_fail(const struct engine *engine, const struct engine_call *call,
@@ -74,6 +77,9 @@ int engine_call_fail(const struct engine *engine, const struct engine_call *call
     if (call->failure < 0)
         return rts_fail_errno(err, call->failure, RTS_SANDBOX_UNAVAILABLE, "cannot run %s",
                               engine->name);
+    if (call->io.err.data.len == 0)
+        return rts_fail(err, RTS_SANDBOX_UNAVAILABLE, "%s ended with status %d", engine->name,
+                        proc_exit_code(call->io.status));
     return engine_fail(engine, buf_span(&call->io.err.data), err);
 }
 
