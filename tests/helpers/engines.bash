@@ -22,7 +22,7 @@ engines_start() {
     done
     for name; do
         PATIENCE=60 eventually engine_answers "$name" || fail "$(tail "$ENGINES/$name/log")" || return
-        on_engine "$name" "$RTS_PREFIX/share/rts/scripts/make-image" --engine "${name%-*}" >/dev/null
+        on_engine "$name" "$RTS_PREFIX/share/rts/scripts/make-image" --engine "${name%-*}"
     done
 }
 
@@ -56,6 +56,11 @@ use_driver() {
 # Runs the client of the engine that use_driver chose: engine ps --all
 engine() {
     on_engine "$ENGINE" "${ENGINE%-*}" "$@"
+}
+
+# Runs a container that is not rts's. Podman's default ulimits are more than a confined root may grant.
+plain_container() {
+    engine run --network none --ulimit nofile=256:256 --ulimit nproc=4096:4096 "$@"
 }
 
 # Makes an image of a directory and nothing else: build_image ENGINE NAME DIR [INSTRUCTION]...
@@ -104,7 +109,7 @@ engine_environment() {
     unset DOCKER_CONTEXT CONTAINER_HOST CONTAINER_CONNECTION CONTAINERS_CONF CONTAINERS_STORAGE_CONF
     export DOCKER_HOST=unix://$ENGINES/docker/socket
     case $1 in
-    podman) export CONTAINER_HOST=unix://$dir/socket CONTAINERS_CONF=$dir/containers.conf ;;
+    podman) export CONTAINER_HOST=unix://$dir/socket ;;
     podman-rootless)
         export CONTAINERS_CONF=$dir/containers.conf CONTAINERS_STORAGE_CONF=$dir/storage.conf
         export XDG_RUNTIME_DIR=$dir/run XDG_CONFIG_HOME=$dir/config XDG_DATA_HOME=$dir/share
@@ -134,11 +139,8 @@ start_docker() {
         --bridge=none --iptables=false --ip-forward=false --ip-masq=false &
 }
 
-# Podman's own default for nproc is more than a confined root may grant to a plain `podman run`.
 write_podman_config() {
     cat >"$1/containers.conf" <<CONF
-[containers]
-default_ulimits = ["nproc=4096:4096"]
 [network]
 network_config_dir = "$1/networks"
 [engine]
