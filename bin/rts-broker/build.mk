@@ -1,1 +1,1 @@
-LIBS_rts-broker = $(call libs,libcurl libmicrohttpd)
+LIBS_rts-broker = $(call libs,libcurl libmicrohttpd) -lresolv

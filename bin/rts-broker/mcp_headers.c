@@ -6,8 +6,7 @@
 
 #include "bounds.h"
 
-#include "base/base64.h"
-
+#include <resolv.h>
 #include <strings.h>
 
 #define ENCODED_START "=?base64?"
@@ -43,9 +42,9 @@ int mcp_header_add(struct strv *headers, const char *name, struct span value, st
         strv_addf(headers, "%s: %.*s", name, (int)value.len, value.data);
         return 0;
     }
-    AUTO_BUF encoded = { 0 };
-    base64_encode(&encoded, value);
-    strv_addf(headers, "%s: " ENCODED_START "%s" ENCODED_END, name, buf_str(&encoded));
+    char encoded[2 * BROKER_MAX_MCP_HEADER_BYTES] = "";
+    IGNORE(b64_ntop((const unsigned char *)value.data, value.len, encoded, sizeof encoded));
+    strv_addf(headers, "%s: " ENCODED_START "%s" ENCODED_END, name, encoded);
     return 0;
 }
 
