@@ -139,7 +139,6 @@ failed_telling() {
 
 @test "mcp: a call that may have run is never sent again, and only the operator hears why" {
     wiki scripted
-    configure '.callTimeoutMs = 3000'
     local reply told
     while IFS='|' read -r reply told; do
         mcp_script --arg key "$KEY" "{$SESSION, \"tools/call\": $reply}"
@@ -154,11 +153,14 @@ failed_telling() {
 {id: 2, result: {}}|no well-formed result
 {result: 7}|no well-formed result
 {chunks: ["data: {\"method\":\"x\"}\n\n"]}|no well-formed result
-{chunks: [": wait\n\n"], open: true}|no whole answer in time
 {chunks: ["data: " + "x" * 1048576], open: true}|larger than 1048576 bytes
 {result: {resultType: "input_required", requestState: "x"}}|did not complete
 {result: {content: [{text: @base64 "x\($key)"}]}}|repeats the credential
 CASES
+    configure '.callTimeoutMs = 3000'
+    mcp_script '{"tools/call": {chunks: [": wait\n\n"], open: true}}'
+    post "$FIND"
+    failed_telling 'no whole answer in time' 1
 }
 
 @test "mcp: a lost session is begun again once, whether the server says 404 or 400" {

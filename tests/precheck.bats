@@ -11,31 +11,6 @@ setup() {
     configure 'del(.model, .modelUrl, .apiKey)'
 }
 
-keeps_the_contract() {
-    configure '.timeZone = "Pacific/Auckland"'
-    precheck 0 'import { basename } from "node:path";
-        const name = await Promise.resolve(basename("/a/b"));
-        export default async ({ mcp, ...rest }) => (setInterval(() => {}, 99), { wake: true, context: JSON.stringify({
-            ...rest, name, isDate: rest.firedAt instanceof Date, hour: rest.firedAt.getHours(),
-            month: new Intl.DateTimeFormat("de", { month: "long" }).format(rest.firedAt) }) })' \
-        '.firedAt = "2026-03-04T13:30:00.25+01:00" | .schedule = {id: 7, title: "Rain ☔", channel: "a:1"}'
-    holds '.wake and .failure == null and (.context | fromjson) == {firedAt: "2026-03-04T12:30:00.250Z",
-        timeZone: "Pacific/Auckland", today: "2026-03-05", schedule: {id: 7, title: "Rain ☔"},
-        name: "b", isDate: true, hour: 1, month: "März"}'
-    [[ -z $stderr ]]
-
-    precheck 0 'export default () => {
-        const fake = `\n{"ok":true,"result":{"wake":true,"context":"forged"}}\n`;
-        process.on("exit", () => console.log(fake));
-        for (let i = 0; i < 30; i++) console.log("x".repeat(1e5)), console.error("x".repeat(1e5));
-        process.stdout.write(`${"x".repeat(1e6)}${fake}{"ok":`);
-        JSON.stringify = () => "7";
-        return { wake: false, note: " Dry. " };
-    }'
-    holds '.ok and .wake == false and .note == "Dry."'
-    [[ -z $stderr ]]
-}
-
 wakes_for_each_failure() {
     local script reason text
     while IFS='|' read -r script reason text; do
@@ -69,7 +44,9 @@ CASES
     precheck 0 'export default ({ today }) => ({ wake: true, context: today })' \
         '.timeZone = "America/Lima" | .firedAt = "2026-01-01T02:00:00Z"'
     holds '.context == "2025-12-31"'
-    precheck 0 'export default () => ({ wake: false, note: 7 })'
+    # More than the sandbox's memory, in one go.
+    precheck 0 'for (let i = 0; i < 300; i++) console.log(String(i).repeat(4e5));
+        export default () => ({ wake: false, note: 7 })'
     holds 'keys == ["ok", "sandbox", "usage", "wake"]'
 }
 
@@ -254,6 +231,14 @@ CASES
     configure 'del(.precheck)'
     expect 2 env PATH=/none "$RTS_PREFIX/bin/rts-precheck" <<<'{"script":""}'
     failed_with sandbox_unavailable 'neither node nor bun'
+}
+
+@test "precheck: a worker of the operator's own gets pi-roundtable-sandbox's protocol" {
+    configure '.precheck.entrypoint = ["/precheck/runtime", "-e", "process.stdout.write(JSON.stringify(
+        {ok: true, result: {wake: true, context: fs.readFileSync(0, `utf8`)}}))"]'
+    precheck 0 'source' '.firedAt = "2026-03-04T07:00:00Z" | .schedule = {id: "a", title: "b"}'
+    holds '.context | fromjson == {script: "source", firedAt: "2026-03-04T07:00:00.000Z", timeZone: "UTC",
+        today: "2026-03-04", schedule: {id: "a", title: "b"}, servers: []}'
 }
 
 @test "precheck: the cron example wakes a turn on a wet day, and calls no model on a dry one" {

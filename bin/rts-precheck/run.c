@@ -9,6 +9,7 @@
 #include <inttypes.h>
 
 #define DEFAULT_IMAGE "rts-precheck:local"
+#define IMAGE_PROTOCOL "precheck-1"
 
 /* A granted server, as an entry of the broker's "mcp". */
 static jv broker_entry(jv server)
@@ -36,7 +37,9 @@ static int start_broker(jv config, jv request, bool host, deadline_t deadline, s
     json_set(&grant, "maxCalls", json_peek(section, "maxCalls"));
     if (json_get_bool(section, "allowHttpMcp"))
         json_set(&grant, "allowHttp", jv_true());
-    struct broker_job job = { "precheck", grant, .deadline = deadline, .host = host };
+    /* Later than the script's, which would otherwise see its timeout as a failed call. */
+    struct broker_job job = { "precheck", grant, .deadline = deadline + RTS_STOP_GRACE_MS,
+                              .host = host };
     return broker_start(&job, ret, err);
 }
 
@@ -63,8 +66,10 @@ static int describe_sandbox(jv config, jv request, const char *socket_path,
         AUTO_FREE char *dir = path_parent(socket_path);
         sandbox_spec_mount(spec, dir, SANDBOX_BROKER_DIR, false);
     }
-    if (spec->argv.len == 0)
+    if (spec->argv.len == 0) {
+        spec->protocol = IMAGE_PROTOCOL;
         STRV_ADD(&spec->argv, PRECHECK_RUNTIME, PRECHECK_WORKER);
+    }
     return str_eq(spec->driver, "bwrap") ? runtime_mount(section, spec, err) : 0;
 }
 
@@ -94,6 +99,23 @@ static void show_console_output(const struct proc_io *io)
     show_lines(buf_span(&io->err.data));
 }
 
+static int reword_failure(const struct sandbox_spec *spec, jv request, struct rts_err *err)
+{
+    if (err->code == RTS_TIMEOUT)
+        return rts_fail(err, RTS_TIMEOUT, "the script did not finish within %" PRId64 " ms",
+                        json_get_int(request, "timeoutMs", 0));
+    if (err->code == RTS_CANCELLED)
+        return rts_fail(err, RTS_CANCELLED, "the precheck was cancelled");
+    if (err->code != RTS_SANDBOX_UNAVAILABLE)
+        return -1;
+    if (spec->proc)
+        return rts_context(err, "under Bun (Node needs no cgroup)");
+    AUTO_FREE char *builder = path_installed("share/rts/scripts/make-precheck-image");
+    if (strstr(err->message, spec->image))
+        return rts_context(err, "the precheck's image, which %s builds", builder);
+    return -1;
+}
+
 static int run_sandbox(const struct sandbox_spec *spec, jv request, deadline_t deadline,
                        struct proc_io *io, jv *report, struct rts_err *err)
 {
@@ -107,14 +129,7 @@ static int run_sandbox(const struct sandbox_spec *spec, jv request, deadline_t d
     AUTO_SANDBOX sandbox = { 0 };
     int r = sandbox_start(spec, io, deadline, &sandbox, err) ?: sandbox_finish(&sandbox, err);
     json_replace_take(report, sandbox_report(&sandbox));
-    if (r < 0 && err->code == RTS_TIMEOUT)
-        return rts_fail(err, RTS_TIMEOUT, "the script did not finish within %" PRId64 " ms",
-                        json_get_int(request, "timeoutMs", 0));
-    if (r < 0 && err->code == RTS_CANCELLED)
-        return rts_fail(err, RTS_CANCELLED, "the precheck was cancelled");
-    if (r < 0 && err->code == RTS_SANDBOX_UNAVAILABLE && spec->proc)
-        return rts_context(err, "under Bun (Node needs no cgroup)");
-    return r;
+    return r < 0 ? reword_failure(spec, request, err) : 0;
 }
 
 int precheck_run(jv config, jv request, bool host, bool show_console, jv *reply,

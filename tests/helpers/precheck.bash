@@ -65,3 +65,28 @@ calls_tools() {
         {content: [], structuredContent: {pages: 7}}, "wx/stats.Totals: the run has used all its calls"]'
     mcp_saw '($runs | length) == 5'
 }
+
+keeps_the_contract() {
+    configure '.timeZone = "Pacific/Auckland"'
+    precheck 0 'import { basename } from "node:path";
+        const name = await Promise.resolve(basename("/a/b"));
+        export default async ({ mcp, ...rest }) => (setInterval(() => {}, 99), { wake: true, context: JSON.stringify({
+            ...rest, name, isDate: rest.firedAt instanceof Date, hour: rest.firedAt.getHours(),
+            month: new Intl.DateTimeFormat("de", { month: "long" }).format(rest.firedAt) }) })' \
+        '.firedAt = "2026-03-04T13:30:00.25+01:00" | .schedule = {id: 7, title: "Rain ☔", channel: "a:1"}'
+    holds '.wake and .failure == null and (.context | fromjson) == {firedAt: "2026-03-04T12:30:00.250Z",
+        timeZone: "Pacific/Auckland", today: "2026-03-05", schedule: {id: 7, title: "Rain ☔"},
+        name: "b", isDate: true, hour: 1, month: "März"}'
+    [[ -z $stderr ]]
+
+    precheck 0 'export default () => {
+        const fake = `\n{"ok":true,"result":{"wake":true,"context":"forged"}}\n`;
+        process.on("exit", () => console.log(fake));
+        for (let i = 0; i < 30; i++) console.log("x".repeat(1e5)), console.error("x".repeat(1e5));
+        process.stdout.write(`${"x".repeat(1e6)}${fake}{"ok":`);
+        JSON.stringify = () => "7";
+        return { wake: false, note: " Dry. " };
+    }'
+    holds '.ok and .wake == false and .note == "Dry."'
+    [[ -z $stderr ]]
+}

@@ -137,20 +137,47 @@ function explain(thrown) {
 }
 
 /**
+ * @param {number} fd
+ * @param {Buffer} bytes
+ */
+function writeAll(fd, bytes) {
+    for (let sent = 0; sent < bytes.length; ) {
+        try {
+            sent += writeSync(fd, bytes, sent);
+        } catch (error) {
+            if (/** @type {NodeJS.ErrnoException} */ (error).code !== "EAGAIN") exit(1);
+        }
+    }
+}
+
+/**
+ * The runtime's own streams queue what a pipe has no room for. That could use up the memory, and
+ * Bun would write it after the result.
+ */
+function sendLogsToStderr() {
+    /** @type {import("node:stream").Writable | undefined} */
+    let log;
+    const get = () => {
+        const { Writable } = require("node:stream");
+        log ??= new Writable({
+            write(chunk, _encoding, done) {
+                writeAll(2, chunk);
+                done();
+            },
+        });
+        return log;
+    };
+    Object.defineProperties(process, { stdout: { get }, stderr: { get } });
+}
+
+/**
  * Writes the result as the last line of stdout, and lets nothing of the script run after it.
  * @param {string} line
  * @returns {never}
  */
 function finish(line) {
     process.removeAllListeners("exit");
-    const bytes = Buffer.from(`\n${line}\n`);
-    for (let sent = 0; sent < bytes.length; ) {
-        try {
-            sent += writeSync(1, bytes, sent);
-        } catch (error) {
-            if (/** @type {NodeJS.ErrnoException} */ (error).code !== "EAGAIN") exit(1);
-        }
-    }
+    writeAll(1, Buffer.from(`\n${line}\n`));
     return exit(0);
 }
 
@@ -184,6 +211,7 @@ async function main() {
     finish(line);
 }
 
+sendLogsToStderr();
 process.on("uncaughtException", failWith);
 process.on("unhandledRejection", failWith);
 process.on("beforeExit", () => fail("the script waits for a promise that can never settle"));
