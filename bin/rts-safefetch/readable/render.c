@@ -4,6 +4,8 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <sys/param.h>
 
 /* What must come before the next word. Of two that meet, the larger stays. */
@@ -66,27 +68,33 @@ static const struct style {
     [GUMBO_TAG_OPTION] = { GAP_SPACE },
 };
 
+enum { MAX_LIST_DEPTH = 32, MAX_CELL_BYTES = 1024 };
+
 struct writer {
     struct buf *out;
     struct url *base;
     bool has_base;
     enum gap gap;
-    const char *marker; /* waits for a word, so that an empty item leaves nothing */
-    size_t verbatim;    /* how many <pre> are open */
+    char marker[24]; /* waits for a word, so that an empty item leaves nothing */
+    size_t verbatim; /* how many <pre> are open */
+    const GumboNode *cell; /* an open cell that stays on its row's line */
+    /* The next item's number in each open list, or -1 for a bullet. Deeper ones share the last. */
+    int64_t numbers[MAX_LIST_DEPTH];
+    size_t lists;
 };
 
 static void want_gap(struct writer *writer, enum gap gap)
 {
-    writer->gap = MAX(writer->gap, gap);
+    writer->gap = MAX(writer->gap, writer->cell && gap > GAP_SPACE ? GAP_SPACE : gap);
 }
 
 static void start_word(struct writer *writer)
 {
     if (writer->out->len > 0)
         buf_add_str(writer->out, gap_text[writer->gap]);
-    buf_add_str(writer->out, writer->marker ?: "");
+    buf_add_str(writer->out, writer->marker);
     writer->gap = GAP_NONE;
-    writer->marker = NULL;
+    writer->marker[0] = '\0';
 }
 
 /* Controls, soft hyphens, and the tag characters that hide text from people but not from models. */
@@ -125,7 +133,7 @@ static void write_link(struct writer *writer, const char *href)
         return;
     /* Beside the link's text, even if that was a block. */
     enum gap after = writer->gap;
-    writer->gap = writer->marker ? after : GAP_SPACE;
+    writer->gap = *writer->marker ? after : GAP_SPACE;
     start_word(writer);
     buf_printf(writer->out, "<%s>", target.text);
     writer->gap = after;
@@ -147,6 +155,40 @@ static void write_image(struct writer *writer, const char *alt)
     write_text(writer, "]");
 }
 
+static bool is_list(const GumboElement *element)
+{
+    return element->tag == GUMBO_TAG_OL || element->tag == GUMBO_TAG_UL;
+}
+
+static int64_t *next_number(struct writer *writer)
+{
+    return &writer->numbers[MIN(writer->lists, MAX_LIST_DEPTH - 1)];
+}
+
+static void start_list(struct writer *writer, const GumboElement *list)
+{
+    int64_t first = 1;
+    IGNORE(text_to_int(attribute(list, "start"), 0, INT32_MAX, &first));
+    writer->lists++;
+    *next_number(writer) = list->tag == GUMBO_TAG_OL ? first : -1;
+}
+
+static void number_item(struct writer *writer)
+{
+    int64_t *number = next_number(writer);
+    if (writer->lists > 0 && *number >= 0)
+        snprintf(writer->marker, sizeof writer->marker, "%" PRId64 ". ", (*number)++);
+}
+
+/* A long cell is more likely a page's layout than a datum, and keeps its own lines. */
+static void start_cell(struct writer *writer, const GumboNode *cell)
+{
+    write_text(writer, " | "); /* even for an empty one, to keep the columns */
+    const GumboElement *element = &cell->v.element;
+    if (!writer->cell && element->end_pos.offset - element->start_pos.offset <= MAX_CELL_BYTES)
+        writer->cell = cell;
+}
+
 /* Returns whether to go inside. */
 static bool enter(struct writer *writer, const GumboNode *node)
 {
@@ -162,9 +204,14 @@ static bool enter(struct writer *writer, const GumboNode *node)
 
     want_gap(writer, style->gap);
     writer->verbatim += style->verbatim;
-    writer->marker = style->marker ?: writer->marker;
+    if (style->marker)
+        snprintf(writer->marker, sizeof writer->marker, "%s", style->marker);
     if (element->tag == GUMBO_TAG_TD || element->tag == GUMBO_TAG_TH)
-        write_text(writer, " | "); /* even before an empty cell, to keep the columns */
+        start_cell(writer, node);
+    else if (is_list(element))
+        start_list(writer, element);
+    else if (element->tag == GUMBO_TAG_LI)
+        number_item(writer);
     else if (element->tag == GUMBO_TAG_IMG)
         write_image(writer, attribute(element, "alt"));
     else if (element->tag == GUMBO_TAG_BASE)
@@ -172,13 +219,17 @@ static bool enter(struct writer *writer, const GumboNode *node)
     return true;
 }
 
-static void leave(struct writer *writer, const GumboElement *element)
+static void leave(struct writer *writer, const GumboNode *node)
 {
+    const GumboElement *element = &node->v.element;
     const struct style *style = &styles[element->tag];
     if (element->tag == GUMBO_TAG_A)
         write_link(writer, attribute(element, "href"));
     if (style->marker)
-        writer->marker = NULL;
+        writer->marker[0] = '\0';
+    if (node == writer->cell)
+        writer->cell = NULL;
+    writer->lists -= is_list(element);
     writer->verbatim -= style->verbatim;
     want_gap(writer, style->gap);
 }
@@ -205,7 +256,7 @@ void render_text(const GumboOutput *tree, struct url *url, struct buf *out)
                 next = 0;
             }
         } else {
-            leave(&writer, &node->v.element);
+            leave(&writer, node);
             next = node->index_within_parent + 1;
             node = node->parent;
         }
