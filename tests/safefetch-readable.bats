@@ -73,9 +73,11 @@ TEXT
     [[ $before == *'/* 0 vars */'*RLIMIT_AS*RLIMIT_CPU*landlock_*PR_SET_SECCOMP*' = 0' && $before != *'read(0,'* ]]
     grep -q '^read(0, "http://site.test/' "$trace"
 
-    expect 2 "$ENTER" strace -f -o trace -e trace=landlock_create_ruleset,prctl -e inject=prctl:error=EINVAL:when=4 \
+    # A kernel with neither Landlock nor seccomp: the parser's third prctl loads the filter.
+    expect 2 "$ENTER" strace -f -o trace -e inject=landlock_create_ruleset:error=ENOSYS \
+        -e inject=prctl:error=EINVAL:when=3 \
         rts-safefetch --readable http://site.test/
-    failed_with sandbox_unavailable
+    failed_with sandbox_unavailable "cannot confine"
 }
 
 @test "safefetch: a page that is built to hurt the parser fails cleanly" {

@@ -13,6 +13,8 @@
 
 /* All the header lines of one request, or of one answer with its 1xx answers and trailers. */
 #define FETCH_MAX_HEADER_BYTES KIB(64)
+/* Joining repeats of one header takes quadratic time. */
+#define FETCH_MAX_HEADER_LINES 1000
 #define FETCH_MAX_STATUS_TEXT_BYTES 128
 /* A shorter secret turns up in innocent pages by chance. */
 #define FETCH_MIN_ECHO_BYTES 8

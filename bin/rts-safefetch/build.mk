@@ -1,4 +1,5 @@
 LIBS_rts-safefetch = $(call libs,libcurl libidn2 zlib libbrotlidec) -lresolv -pthread
+LIBS_readable = $(call libs,gumbo libcurl libidn2)
 
 # The HTML parser is a program of its own, so a plain fetch does not load it.
 PRODUCTS += $(LIBEXEC)/readable
@@ -14,5 +15,5 @@ $(LIBEXEC)/readable: | $(OBJ)/sealed-worker
 else
 $(LIBEXEC)/readable: $(call objects,$(wildcard bin/rts-safefetch/readable/*.c)) $(LIBCOMMON)
 	@mkdir -p $(@D)
-	$(LINK) -o $@ $^ $(call libs,gumbo libcurl libidn2) $(COMMON_LIBS) $(LDLIBS)
+	$(LINK) -o $@ $^ $(LIBS_readable) $(COMMON_LIBS) $(LDLIBS)
 endif

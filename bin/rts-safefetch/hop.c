@@ -19,11 +19,10 @@ struct attempt {
     char detail[CURL_ERROR_SIZE];
 };
 
-static size_t stop_too_large(struct attempt *attempt, const char *reason, const char *what,
-                             int64_t max)
+static size_t stop_too_large(struct attempt *attempt, const char *reason, const char *what)
 {
     IGNORE(rts_fail_because(attempt->err, RTS_TOO_LARGE, reason, "%s more than %" PRId64 " bytes",
-                            what, max));
+                            what, attempt->fetch->max_bytes));
     attempt->state = REFUSED;
     return 0;
 }
@@ -32,15 +31,19 @@ static size_t on_header(char *data, size_t size, size_t count, void *context)
 {
     struct attempt *attempt = context;
     struct response *response = attempt->response;
-    int64_t max = attempt->fetch->max_bytes;
-    if (response_add_line(response, (struct span){ data, size * count }) < 0)
-        return stop_too_large(attempt, "headers", "the headers are", FETCH_MAX_HEADER_BYTES);
+    if (response_add_line(response, (struct span){ data, size * count }) < 0) {
+        IGNORE(rts_fail_because(attempt->err, RTS_TOO_LARGE, "headers",
+                                "the headers are more than %ld bytes or %d lines",
+                                FETCH_MAX_HEADER_BYTES, FETCH_MAX_HEADER_LINES));
+        attempt->state = REFUSED;
+        return 0;
+    }
     if (response->has_head && response_is_redirect(response)) {
         attempt->state = HAS_ENOUGH;
         return 0;
     }
-    if (response->has_head && response_declared_bytes(response) > max)
-        return stop_too_large(attempt, "declared", "the server declares a body of", max);
+    if (response->has_head && response_declared_bytes(response) > attempt->fetch->max_bytes)
+        return stop_too_large(attempt, "declared", "the server declares a body of");
     return size * count;
 }
 
@@ -49,7 +52,7 @@ static size_t on_body(char *data, size_t size, size_t count, void *context)
     struct attempt *attempt = context;
     struct buf *body = &attempt->response->body;
     if (body->len + size * count > (size_t)attempt->fetch->max_bytes)
-        return stop_too_large(attempt, "wire", "the body is", attempt->fetch->max_bytes);
+        return stop_too_large(attempt, "wire", "the body is");
     buf_add(body, (struct span){ data, size * count });
     if (attempt->fetch->show_progress)
         progress_show(&attempt->progress, body->len, response_declared_bytes(attempt->response));

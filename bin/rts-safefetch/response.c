@@ -27,10 +27,13 @@ static struct span after_word(struct span text)
 /* Forgets the headers of a 1xx answer that came before. */
 static void start_answer(struct response *response, struct span line)
 {
-    size_t header_bytes = response->header_bytes;
+    struct response next = {
+        .headers = jv_object(),
+        .header_bytes = response->header_bytes,
+        .header_lines = response->header_lines,
+    };
     response_free(response);
-    response->header_bytes = header_bytes;
-    response->headers = jv_object();
+    *response = next;
 
     struct span status = after_word(line);
     for (size_t i = 0; i < 3 && i < status.len && isdigit((unsigned char)status.data[i]); i++)
@@ -66,7 +69,8 @@ static void store_field(struct response *response)
 int response_add_line(struct response *response, struct span line)
 {
     response->header_bytes += line.len;
-    if (response->header_bytes > FETCH_MAX_HEADER_BYTES)
+    if (response->header_bytes > FETCH_MAX_HEADER_BYTES ||
+        ++response->header_lines > FETCH_MAX_HEADER_LINES)
         return -EFBIG;
     if (response->has_head) /* a trailer must not change what was judged */
         return 0;

@@ -13,7 +13,7 @@ struct response {
     struct buf body;
 
     struct buf field; /* the header in hand, which the next line may continue */
-    size_t header_bytes;
+    size_t header_bytes, header_lines;
     bool has_head; /* the final status and its headers are all here */
 };
 

@@ -75,8 +75,8 @@ struct writer {
     struct url *base;
     bool has_base;
     enum gap gap;
-    char marker[24]; /* waits for a word, so that an empty item leaves nothing */
-    size_t verbatim; /* how many <pre> are open */
+    char marker[24];       /* waits for a word, so that an empty item leaves nothing */
+    size_t verbatim;       /* how many <pre> are open */
     const GumboNode *cell; /* an open cell that stays on its row's line */
     /* The next item's number in each open list, or -1 for a bullet. Deeper ones share the last. */
     int64_t numbers[MAX_LIST_DEPTH];
