@@ -47,8 +47,8 @@ load helpers/safefetch
     routes --arg key "$KEY" '{"/away": {location: "//other.test/"}, "/body": {echo: true, encoding: "gzip"},
         "/carry": {location: "//other.test/?\($key | @uri)"}, "/header": {headers: {x: $key}, zeros: 2000},
         "/quoted": {headers: {x: "Basic \($key | @base64)"}}}'
+    zone '{"site.test.other.test": ["44.0.0.1"]}'
     for url in http://site.test/away http://other.test/ http://site.test:8080/ http://site.test.other.test/; do
-        zone '{"site.test.other.test": ["44.0.0.1"]}'
         fetch_gives hello "${secret[@]}" "$url"
     done
     internet_saw --arg key "$KEY" '.requests | map(.headers.authorization) == ["Bearer \($key)", null, null, null, null]'
@@ -194,6 +194,10 @@ CASES
     failed_with system "cannot write out/new"
     cmp random out/new
     [[ $(ls -A out) == new ]]
+
+    echo earlier >log
+    expect 2 "$ENTER" sh -c 'rts-safefetch --output /dev/stdout http://site.test/file >>log'
+    [[ $(<log) == earlier*'"code":"usage"'* ]]
 
     chmod 600 out/new
     ln -s out/new link

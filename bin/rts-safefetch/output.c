@@ -8,12 +8,22 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+static bool is_open_as(int fd, const struct stat *file)
+{
+    struct stat st;
+    return fstat(fd, &st) == 0 && st.st_dev == file->st_dev && st.st_ino == file->st_ino;
+}
+
 int output_check(const char *path, struct rts_err *err)
 {
     AUTO_FREE char *target = path_resolve(path);
     AUTO_FREE char *directory = path_parent(target);
     struct stat st;
     bool exists = stat(path, &st) == 0;
+    /* /dev/stdout may lead to a log, which would be replaced with all that it holds. */
+    if (exists && !S_ISCHR(st.st_mode) &&
+        (is_open_as(STDOUT_FILENO, &st) || is_open_as(STDERR_FILENO, &st)))
+        return rts_fail(err, RTS_USAGE, "--output %s is where the result or errors go", path);
     int r = 0;
     if (!*path || path[strlen(path) - 1] == '/' || (exists && S_ISDIR(st.st_mode)))
         r = -EISDIR;

@@ -14,7 +14,7 @@ static const char *const gap_text[] = { "", " ", "\n", "\n\n" };
 
 static const struct style {
     enum gap gap; /* before and after */
-    const char *marker;
+    char marker[8];
     bool hidden, verbatim;
 } styles[GUMBO_TAG_LAST + 1] = {
     [GUMBO_TAG_SCRIPT] = { .hidden = true },
@@ -204,7 +204,7 @@ static bool enter(struct writer *writer, const GumboNode *node)
 
     want_gap(writer, style->gap);
     writer->verbatim += style->verbatim;
-    if (style->marker)
+    if (*style->marker)
         snprintf(writer->marker, sizeof writer->marker, "%s", style->marker);
     if (element->tag == GUMBO_TAG_TD || element->tag == GUMBO_TAG_TH)
         start_cell(writer, node);
@@ -225,7 +225,7 @@ static void leave(struct writer *writer, const GumboNode *node)
     const struct style *style = &styles[element->tag];
     if (element->tag == GUMBO_TAG_A)
         write_link(writer, attribute(element, "href"));
-    if (style->marker)
+    if (*style->marker)
         writer->marker[0] = '\0';
     if (node == writer->cell)
         writer->cell = NULL;
