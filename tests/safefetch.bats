@@ -177,7 +177,7 @@ RANGES
 @test "safefetch: a dead address gives way to the next vetted one, and to no other" {
     certificates DNS:silent.test
     internet
-    # The resolver sorts a name's addresses, but leaves those of a hosts file that it cannot rank.
+    # In the hosts file, where the dead address can be put first.
     printf '%s\n' '44.0.0.2 refusing.test' '44.0.7.2 resetting.test' '44.0.9.1 dropping.test' \
         '44.0.7.1 silent.test' '44.0.0.1 refusing.test resetting.test dropping.test silent.test' >>"$T/net/hosts"
     export RESOLV_MULTI=on
@@ -185,8 +185,12 @@ RANGES
     fetch_gives hello http://resetting.test/
     fetch_gives hello --ca-file ca.pem https://silent.test/
     internet_saw '.connections == ["44.0.7.2", "44.0.0.1", "44.0.7.1", "44.0.0.1"]'
+    # No listener sees these first attempts, so the kernel counts them.
+    attempts() { "$ENTER" awk '/^Tcp: [0-9]/ { print $6 }' /proc/net/snmp; }
+    before=$(attempts)
     fetch_gives hello http://refusing.test:81/
     fetch_gives hello http://dropping.test/
+    (($(attempts) == before + 4))
     internet_saw '.connections == ["44.0.0.1", "44.0.0.1"]'
     fetch_fails upstream connect http://dead.test:81/
     holds '.error.retryable'
