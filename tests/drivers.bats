@@ -96,7 +96,7 @@ enforces_the_limits_it_reports() {
 # Starts a program that ignores SIGTERM, and waits until it runs.
 start_stubborn() {
     MARKER=9$RANDOM$RANDOM
-    background "${SANDBOX[@]}" "$@" /bin/sh -c 'trap "" TERM; /bin/sleep "$0"' "$MARKER" >out 2>&1 </dev/null
+    background "${SANDBOX[@]}" /bin/sh -c 'trap "" TERM; /bin/sleep "$0"' "$MARKER" >out 2>&1 </dev/null
     eventually pgrep -fx "/bin/sleep $MARKER"
 }
 

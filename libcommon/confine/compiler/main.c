@@ -139,11 +139,11 @@ static void print_oci(const struct rules *rules)
     for (const struct rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
         printf("%s{\"names\":[\"%s\"],", separator, rule->call);
         if (rule->when.mask)
-            printf("\"args\":[{\"index\":%u,\"op\":\"SCMP_CMP_MASKED_EQ\",\"value\":%" PRIu64
+            printf("\"args\":[{\"index\":%zu,\"op\":\"SCMP_CMP_MASKED_EQ\",\"value\":%" PRIu64
                    ",\"valueTwo\":%" PRIu64 "}",
                    rule->when.argument, rule->when.mask, rule->when.value);
         if (rule->when.zero_argument)
-            printf(",{\"index\":%u,\"op\":\"SCMP_CMP_EQ\",\"value\":0}", rule->when.zero_argument);
+            printf(",{\"index\":%zu,\"op\":\"SCMP_CMP_EQ\",\"value\":0}", rule->when.zero_argument);
         if (rule->when.mask)
             printf("],");
         if (rule->error)

@@ -7,9 +7,9 @@
 /* Allows a call when (argument & mask) == value. Several rows for one call are alternatives. */
 struct condition {
     const char *call;
-    unsigned argument;
+    size_t argument;
     uint64_t mask, value;
-    unsigned zero_argument; /* if set, this later argument must also be 0 */
+    size_t zero_argument; /* if set, this later argument must also be 0 */
 };
 
 struct policy {
