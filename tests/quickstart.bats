@@ -1,0 +1,45 @@
+#!/usr/bin/env bats
+# The quickstart, and an installed tree.
+
+load helpers/common
+
+QUICKSTART=$RTS_PREFIX/share/rts/scripts/quickstart
+
+@test "quickstart: from an installed tree, a note is saved and recalled, and the key stays out" {
+    expect 0 "$QUICKSTART"
+    [[ $output == *STAND-IN*"Saved."*"My notes on you say: my cat is called Miso."*"no notes on you"*"The key is not among them"* ]]
+}
+
+@test "quickstart: it notices a key that does enter the sandbox" {
+    # The system's bwrap, made to pass the key in.
+    mkdir wrapper
+    program wrapper/bwrap <<<"exec $(command -v bwrap) --setenv LEAKED '$KEY' \"\$@\""
+    endpoint
+    PATH=$T/wrapper:$PATH expect 1 "$QUICKSTART" --model-url "$MODEL_URL" --model real
+    [[ $stderr == *"The key is in them"* ]]
+}
+
+@test "quickstart: --model-url and --model use that endpoint, and its text cannot control the terminal" {
+    endpoint
+    script '{say: "Hi\u001b[2J there"}'
+    expect 0 "$QUICKSTART" --model-url="$MODEL_URL" --model real
+    [[ $output == *"agent: Hi [2J there"* && $output != *STAND-IN* ]]
+    model_saw --arg key "$KEY" 'length == 3 and all(.body.model == "real" and .headers.authorization == "Bearer \($key)")'
+    expect 2 "$QUICKSTART" --model real
+}
+
+@test "install: the tree works when it is moved to a path with a space, and reached through a link" {
+    endpoint
+    mkdir "new home" links
+    cp -R "$RTS_PREFIX"/{bin,libexec} "new home"
+    ln -s "$T/new home/bin/rts-turn" links
+    expect 0 links/rts-turn <<<"$(request)"
+    rm -r "new home/libexec"
+    expect 2 links/rts-turn <<<"$(request)"
+    failed_with sandbox_unavailable "new home/libexec/rts/worker-root"
+}
+
+@test "install: the worker's root holds the worker and its libraries, and no shell" {
+    others=$(find "$RTS_PREFIX/libexec/rts/worker-root" ! -type d ! -name '*.so*' -printf '%P\n')
+    [[ $others == worker ]]
+}
