@@ -66,17 +66,19 @@ send() {
 }
 
 @test "broker: media, other roles, provider-side tools and broken bounds are refused" {
-    send '({body: ({}, {messages: {}}, {messages: [range(129) | user]}, {messages: [
-            (user | (.role = ("developer", "function", 1)), (.content = (null, [{type: "image_url"}], {})), .name = "n", .audio = {},
-                .tool_calls = [call], .tool_call_id = "a", .reasoning_content = "r", .role = "tool"),
-            (assistant | .tool_calls = ([], [range(9) | call], [call | (.id = ("", 1, "i" * 8193)), .type = "custom", del(.type),
-                (.function.name = ("F", "a.b", "f" * 65)), .function.arguments = {}]),
-                .reasoning_content = ([], "r" * 131072), .reasoning_details = ([{type: "image_url"}], [{type: "reasoning.server_tool_call"}],
-                    [{type: "reasoning.text", text: {file: "f"}}], ["x"]))][] | {messages: [.]}) | .messages |= if . then . else null end} | .want = 400)' \
-        '({body: (schema({}) | (.tools[0] = {type: "web_search"}), .tools += .tools, (.tools[0].function.parameters = "s"),
-            .tools = [range(129) as $i | .tools[0] | .function.name = "f\($i)"])} | .want = 400)' \
-        '{want: 200, body: {messages: [range(127) | user], tools: [range(128) as $i | schema({}).tools[0] | .function.name = "f\($i)"]}
-            | .messages += [assistant | .tool_calls = [range(8) | call | .id = "i" * 8192]]}'
+    send '{want: 400, body: ({}, {messages: {}}, {messages: [range(129) | user]})}' \
+        '(user | (.role = ("developer", "function", 1, "tool")), (.content = (null, [{type: "image_url"}], {})), (.name = "n"),
+            (.audio = {}), (.tool_calls = [call]), (.tool_call_id = "a"), (.reasoning_content = "r")
+          | {want: 400, body: {messages: [.]}})' \
+        '(call | (.id = ("", 1, "i" * 8193)), (.type = "custom"), del(.type), (.function.name = ("F", "a.b", "f" * 65)),
+            (.function.arguments = {}) | {want: 400, body: {messages: [assistant + {tool_calls: [.]}]}})' \
+        '(assistant | (.tool_calls = ([], [range(9) | call])), (.reasoning_content = ([], "r" * 131072)),
+            (.reasoning_details = ([{type: "image_url"}], [{type: "reasoning.server_tool_call"}], [{type: "reasoning.text", text: {file: "f"}}], ["x"]))
+          | {want: 400, body: {messages: [.]}})' \
+        '(schema({}) | (.tools[0] = {type: "web_search"}), (.tools += .tools), (.tools[0].function.parameters = "s"),
+            (.tools = [range(129) as $i | .tools[0] | .function.name = "f\($i)"]) | {want: 400, body: .})' \
+        '{want: 200, body: {tools: [range(128) as $i | schema({}).tools[0] | .function.name = "f\($i)"],
+            messages: [(range(127) | user), (assistant | .tool_calls = [range(8) | call | .id = "i" * 8192])]}}'
     model_saw 'length == 1'
 }
 

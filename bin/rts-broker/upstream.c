@@ -133,8 +133,12 @@ static int use_proxy(struct call *call, CURL *easy, struct rts_err *err)
     JV_AUTO question = JSON_OBJECT_OF("call", "proxyAuth");
     if (call_secret(call, json_peek(call->entry, "proxyAuth"), question, &login, err) < 0)
         return rts_context(err, "proxyAuth");
-    /* Given as a whole, the login would be URL-decoded. */
-    char *password = login.data;
+    /* libcurl URL-decodes a proxy's login, however it is given. */
+    AUTO_SECRET encoded = { 0 };
+    for (size_t i = 0; i < login.len; i++)
+        buf_add(&encoded,
+                login.data[i] == '%' ? span_of("%25") : (struct span){ login.data + i, 1 });
+    char *password = encoded.data;
     const char *user = strsep(&password, ":");
     if (curl_easy_setopt(easy, CURLOPT_PROXY, proxy) ||
         (ca_file && curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, ca_file)) ||
