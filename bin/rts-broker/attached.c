@@ -1,6 +1,7 @@
 /* A broker's life: read the job, fork the serving half, be the monitor, report. */
 #include "commands.h"
 #include "monitor.h"
+#include "quota.h"
 #include "server.h"
 
 #include "broker/broker.h"
@@ -23,6 +24,8 @@ static int read_job(jv *job, struct grant *ret, struct rts_err *err)
         .caller = json_peek(*job, "caller"),
         .deadline = json_get_int(*job, "deadline", 0),
         .host = json_get_bool(*job, "host"),
+        .turn = json_get_str(*job, "turn"),
+        .metered = json_get_bool(*job, "metered"),
     };
     if (!ret->mode || !str_eq(json_get_str(*job, "version"), RTS_VERSION))
         return rts_fail(err, RTS_SYSTEM,
@@ -47,6 +50,15 @@ static int fork_server(const struct grant *grant, struct proc *ret)
     return fd_take(&link[0]);
 }
 
+static int admit(struct monitor *monitor, struct rts_err *err)
+{
+    struct call call = monitor_call(monitor, monitor->grant->config);
+    if (quota_admit_turn(&call, err) < 0)
+        return -1;
+    IGNORE(write(BROKER_CONTROL_FD, "\n", 1)); /* an owner that is gone has cancelled us */
+    return 0;
+}
+
 static int serve(struct monitor *monitor, struct proc *server, struct rts_err *err)
 {
     if (monitor_check(monitor, err) < 0)
@@ -57,6 +69,8 @@ static int serve(struct monitor *monitor, struct proc *server, struct rts_err *e
         r = cancel_watch(STDIN_FILENO, POLLRDHUP);
     if (r < 0)
         return rts_fail_errno(err, r, RTS_SYSTEM, "cannot start the broker");
+    if (monitor->grant->metered && admit(monitor, err) < 0)
+        return -1;
     return monitor_serve(monitor, link, err);
 }
 

@@ -31,3 +31,7 @@
 #define BROKER_MAX_MCP_PAGES 100
 #define BROKER_MAX_MCP_TOOLS 1000
 #define BROKER_MAX_MCP_CATALOG_BYTES MIB(1)
+/* How long a finished call waits for the ledger, to replace its reservation. */
+#define BROKER_SETTLE_MS 5000
+/* Refusals that get a line each in the audit log. A guest's flood beyond that gets one in all. */
+#define BROKER_MAX_AUDITED_REFUSALS 256

@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "monitor.h"
 
+#include "audit/audit.h"
 #include "proc/proc.h"
 
 /* Every "command" in the config, whether a tool's or a secret's. */
@@ -25,7 +26,8 @@ int command_check(jv config, jv *reply, struct rts_err *err)
     /* Whether there will be a host is for the turn to say. */
     struct grant grant = { mode_named("turn"), config, .deadline = NO_DEADLINE, .host = true };
     AUTO_MONITOR monitor = { .grant = &grant };
-    if (monitor_check(&monitor, err) < 0 || check_commands(config, err) < 0)
+    if (monitor_check(&monitor, err) < 0 || check_commands(config, err) < 0 ||
+        audit_check(config, err) < 0)
         return -1;
     json_set(reply, "ok", jv_true());
     json_set(reply, "config", config);

@@ -1,5 +1,6 @@
 /* /model: one Chat Completions call, with its retries. Distrusts the endpoint's answers. */
 #include "bounds.h"
+#include "quota.h"
 #include "upstream.h"
 
 #include "base/text.h"
@@ -132,13 +133,29 @@ static int64_t plan_retry(struct call *call, struct complaint complaint, int64_t
     return is_passing(complaint) ? backoff_ms(attempts, asked_ms) : -1;
 }
 
-static void count_tokens(struct usage *usage, jv answer)
+static int64_t reported_count(jv answer, const char *key)
 {
-    jv reported = json_peek(answer, "usage");
-    int64_t input = json_get_int(reported, "prompt_tokens", 0);
-    int64_t output = json_get_int(reported, "completion_tokens", 0);
-    usage->input_tokens += MIN(MAX(input, 0), INT32_MAX);
-    usage->output_tokens += MIN(MAX(output, 0), INT32_MAX);
+    int64_t count = json_get_int(json_peek(answer, "usage"), key, 0);
+    return MIN(MAX(count, 0), INT32_MAX);
+}
+
+/* Adds up the usage that an answer reports, and says whether it was a whole report. */
+static bool count_tokens(struct usage *usage, jv answer, int64_t *ret)
+{
+    int64_t input = reported_count(answer, "prompt_tokens");
+    int64_t output = reported_count(answer, "completion_tokens");
+    /* Gemini's thinking is billed, but shows only in the total. */
+    *ret = MAX(input + output, reported_count(answer, "total_tokens"));
+    usage->input_tokens += input;
+    usage->output_tokens += *ret - input;
+    return input > 0 && *ret > input;
+}
+
+/* Without a report, only an error that says the model never ran is free. */
+static bool may_be_billed(int64_t status, struct complaint complaint)
+{
+    return status / 100 == 2 || status == 408 || status == 504 || status == 524 ||
+           complains_of(complaint, "tool_use_failed");
 }
 
 /* On failure, *pause_ms says whether and when to try again. */
@@ -155,7 +172,14 @@ static int attempt(struct call *call, jv request, struct span key, struct attemp
     };
     AUTO_UPSTREAM_RESPONSE response = { 0 };
     *pause_ms = -1;
+    /* No token is shorter than a byte, and the JSON around a message outweighs its template. */
+    int64_t most_tokens = (int64_t)body.len + json_get_int(call->config, "maxOutputTokens", 0);
+    struct reservation reservation;
+    if (quota_reserve(call, most_tokens, &reservation, err) < 0)
+        return -1;
     if (upstream_send(call, &post, &response, err) < 0) {
+        if (!response.sent)
+            quota_settle(call, reservation, 0, err);
         if (str_eq(err->reason, "reset"))
             *pause_ms = backoff_ms(attempts, -1);
         return -1;
@@ -164,7 +188,11 @@ static int attempt(struct call *call, jv request, struct span key, struct attemp
     JV_AUTO answer = jv_invalid();
     int usable = upstream_parse(buf_span(&response.body), &answer, err);
     struct complaint complaint = find_complaint(response.status, answer);
-    count_tokens(&call->monitor->usage, answer);
+    int64_t tokens;
+    if (!count_tokens(&call->monitor->usage, answer, &tokens) &&
+        may_be_billed(response.status, complaint))
+        tokens = MAX(tokens, most_tokens);
+    quota_settle(call, reservation, tokens, err);
     if (complaint.status) {
         *pause_ms = plan_retry(call, complaint, upstream_retry_after_ms(&response), attempts);
         return explain(complaint, &response, key, err);
@@ -188,7 +216,9 @@ static int call_model(struct call *call, jv request, jv *ret, struct rts_err *er
     while (attempt(call, request, buf_span(&key), &attempts, &pause_ms, ret, err) < 0) {
         /* A pause that outlasts the call is not worth starting. */
         if (pause_ms < 0 || pause_ms >= deadline_left_ms(call->deadline))
-            return rts_context(err, "the model endpoint");
+            return err->code == RTS_UPSTREAM || err->code == RTS_TIMEOUT
+                       ? rts_context(err, "the model endpoint")
+                       : -1;
         if (wait_until(deadline_in(pause_ms)) < 0)
             return rts_fail(err, RTS_CANCELLED, "the call was cancelled");
     }

@@ -7,7 +7,9 @@
 #include "bounds.h"
 #include "link.h"
 
+#include "audit/audit.h"
 #include "base/io.h"
+#include "chat/chat.h"
 #include "secret/secret.h"
 #include "json/result.h"
 
@@ -17,6 +19,7 @@
 void monitor_free(struct monitor *monitor)
 {
     host_close(&monitor->host);
+    ledger_close(&monitor->ledger);
     jv_free(monitor->failure);
     jv_free(monitor->learned);
 }
@@ -80,11 +83,32 @@ static void record_failure(struct monitor *monitor, const struct route *route, c
         rts_warn(err, "%s: %s", target, failure->message);
 }
 
+static void audit(struct monitor *monitor, struct audit_entry *entry, struct rts_err *err)
+{
+    entry->turn = monitor->grant->turn;
+    audit_write(monitor->grant->config, monitor->grant->caller, entry, err);
+}
+
+/* A target that was not granted is the guest's own text, and so is not logged. */
+static void audit_refusal(struct monitor *monitor, const char *granted_target, const char *rule,
+                          struct rts_err *err)
+{
+    struct audit_entry entry = {
+        .event = "refusal",
+        .route = granted_target,
+        .decision = "refused",
+        .rule = chat_is_name(rule, RTS_MAX_NAME_CHARS) ? rule : NULL,
+    };
+    if (++monitor->refusals <= BROKER_MAX_AUDITED_REFUSALS)
+        audit(monitor, &entry, err);
+}
+
 static void note_refusal(struct monitor *monitor, jv note, struct rts_err *err)
 {
     jv entry;
     const char *target = json_get_str(note, "route"), *rule = json_get_text(note, "rule").data;
     const struct route *route = grant_find(monitor->grant, target, &entry);
+    audit_refusal(monitor, route ? target : NULL, rule, err);
     if (!route)
         return;
     struct rts_err failure = { 0 };
@@ -130,9 +154,21 @@ static int serve_call(struct monitor *monitor, const char *target, int fd, struc
     struct call call = monitor_call(monitor, entry);
     struct rts_err failure = { 0 };
     AUTO_BUF answer = { 0 };
+    struct usage before = monitor->usage;
+    deadline_t started = deadline_in(0);
     r = carry_out(&call, route, fd, &answer, &failure);
     cancel_unwatch(fd);
     wipe_stack();
+
+    struct audit_entry line = {
+        .event = "call",
+        .route = target,
+        .duration_ms = deadline_in(0) - started,
+        .input_tokens = monitor->usage.input_tokens - before.input_tokens,
+        .output_tokens = monitor->usage.output_tokens - before.output_tokens,
+    };
+    audit_set_outcome(&line, r, &failure);
+    audit(monitor, &line, err);
     for (size_t i = 0; i < failure.n_warnings; i++)
         rts_warn(err, "%s: %s", target, failure.warnings[i]);
     if (r < 0)
@@ -141,7 +177,8 @@ static int serve_call(struct monitor *monitor, const char *target, int fd, struc
         json_replace_take(&monitor->failure, jv_invalid());
 
     deadline_t deadline = deadline_in(RTS_BROKER_BODY_TIMEOUT_MS);
-    if (io_write_all(fd, span_of(r < 0 ? "502" : "200"), deadline) == 0 && r == 0)
+    const char *status = r == 0 ? "200" : failure.code == RTS_QUOTA ? "429" : "502";
+    if (io_write_all(fd, span_of(status), deadline) == 0 && r == 0)
         IGNORE(io_write_all(fd, buf_span(&answer), deadline));
     return 0;
 }
@@ -188,9 +225,17 @@ int monitor_serve(struct monitor *monitor, int link, struct rts_err *err)
         return rts_fail_errno(err, r, RTS_SYSTEM, "cannot wait for calls");
 
     /* The refusal that ended a worker may be behind the news that it has ended. */
-    for (int left = RTS_MAX_BROKER_CONNECTIONS; left > 0; left--)
+    for (int left = 2 * BROKER_MAX_AUDITED_REFUSALS; left > 0; left--)
         if (take_note(monitor, link, false, err) <= 0)
             break;
+    struct audit_entry flood = {
+        .event = "refusal",
+        .decision = "refused",
+        .rule = "flood",
+        .count = monitor->refusals - BROKER_MAX_AUDITED_REFUSALS,
+    };
+    if (flood.count > 0)
+        audit(monitor, &flood, err);
     finish_routes(monitor);
     return 0;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host.h"
+#include "ledger.h"
 #include "routes.h"
 
 struct usage {
@@ -12,7 +13,8 @@ struct usage {
 struct monitor {
     const struct grant *grant;
     struct host host;
-    int64_t calls;
+    struct ledger ledger;
+    int64_t calls, refusals;
     struct usage usage;
     jv failure; /* of the last decisive call, if it failed */
     jv learned; /* what routes have found out about their upstreams, under keys of their own */

@@ -47,6 +47,8 @@ struct grant {
     jv config, caller;
     deadline_t deadline;
     bool host;
+    const char *turn; /* for the audit log */
+    bool metered;     /* our owner waits to hear that the quotas admit the turn */
 };
 
 /* The route for a raw request target, and its entry (lent); NULL if it was not granted. */

@@ -202,6 +202,8 @@ int upstream_send(struct call *call, const struct upstream_request *request,
 
     CURLcode code;
     int r = transfer_run(easy, call->deadline, &code);
+    long request_bytes = 0;
+    ret->sent = curl_easy_getinfo(easy, CURLINFO_REQUEST_SIZE, &request_bytes) || request_bytes > 0;
     if (r == -ETIMEDOUT)
         return rts_fail(err, RTS_TIMEOUT,
                         "no whole answer in time; callTimeoutMs and turnTimeoutMs "

@@ -4,6 +4,7 @@
 #include "monitor.h"
 
 struct upstream_response {
+    bool sent; /* the request may have reached the server; set on failure too */
     int64_t status;
     jv headers; /* by lowercase name */
     struct buf body;

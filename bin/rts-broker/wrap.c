@@ -37,26 +37,26 @@ static jv read_sandbox_report(int fd)
     return json_parse_or_absent(buf_span(&text));
 }
 
-static int run_command(const struct broker_job *job, const char *socket_path,
-                       const char *const *argv, struct proc_io *io, jv *ret, struct rts_err *err)
+static int run_command(jv config, jv request, const struct turn_run *run, const char *const *argv,
+                       struct proc_io *io, jv *ret, struct rts_err *err)
 {
-    JV_AUTO config_text = json_dumped(job->config);
-    AUTO_CLOSE int config = io_sealed_file(json_text(config_text));
+    JV_AUTO config_text = json_dumped(config);
+    AUTO_CLOSE int config_fd = io_sealed_file(json_text(config_text));
     AUTO_CLOSE_PAIR int report[2] = { -1, -1 };
-    if (config < 0 || pipe2(report, O_CLOEXEC) < 0)
-        return rts_fail_errno(err, config < 0 ? config : -errno, RTS_SYSTEM, "cannot run %s",
+    if (config_fd < 0 || pipe2(report, O_CLOEXEC) < 0)
+        return rts_fail_errno(err, config_fd < 0 ? config_fd : -errno, RTS_SYSTEM, "cannot run %s",
                               *argv);
 
     AUTO_STRV env = { 0 };
-    build_environment(job->config, job->caller, socket_path, &env);
+    build_environment(config, request, run->broker.socket_path, &env);
     struct proc_spec spec = {
         .argv = argv,
         .env = strv_list(&env),
-        .fds = { [CONFIG_FD] = config, report[1] },
+        .fds = { [CONFIG_FD] = config_fd, report[1] },
         .n_fds = FD_COUNT,
         .grace_ms = RTS_STOP_GRACE_MS,
     };
-    int r = proc_run(&spec, io, job->deadline);
+    int r = proc_run(&spec, io, run->deadline);
     json_replace_take(ret, read_sandbox_report(report[0]));
     if (r == -EFBIG)
         return rts_fail(err, RTS_WORKER_FAILED, "the sandbox wrote more than %zu bytes to stdout",
@@ -66,23 +66,13 @@ static int run_command(const struct broker_job *job, const char *socket_path,
     return json_has(*ret, "error") ? result_adopt_error(json_peek(*ret, "error"), err) : 0;
 }
 
-int command_wrap(jv config, const char *const *argv, jv *reply, struct rts_err *err)
+/* *ret is the run, for turn_commit; on failure, what has been spent. */
+static int serve_command(jv config, jv input, jv request, jv trace, const char *const *argv,
+                         jv *ret, struct rts_err *err)
 {
-    JV_AUTO input = jv_invalid();
-    JV_AUTO request = jv_invalid();
-    if (cli_read_request(RTS_MAX_ENVELOPE_BYTES, &input, err) < 0)
+    CLEANUP(turn_run_release) struct turn_run run = { 0 };
+    if (turn_start(config, request, trace, false, &run, err) < 0)
         return -1;
-    if (turn_is_settled(input) || (json_get_bool(input, "ok") && json_has(input, "reply"))) {
-        json_replace_take(reply, json_take(&input));
-        return 0;
-    }
-    AUTO_BROKER broker = { 0 };
-    if (turn_find_request(input, &request, err) < 0)
-        return -1;
-    struct broker_job job = turn_broker_job(config, request, false);
-    if (broker_start(&job, &broker, err) < 0)
-        return -1;
-
     AUTO_BUF line = { 0 };
     if (json_has(input, "input"))
         json_dump(&line, json_peek(input, "input"));
@@ -92,13 +82,33 @@ int command_wrap(jv config, const char *const *argv, jv *reply, struct rts_err *
         .out.max = RTS_MAX_WORKER_STDOUT_BYTES,
     };
     JV_AUTO said = jv_invalid();
+    int r = run_command(config, request, &run, argv, &io, &said, err);
+    return turn_conclude(r, &run.broker, &io, json_peek(said, "sandbox"), ret, err);
+}
+
+int command_wrap(jv config, const char *const *argv, jv *reply, struct rts_err *err)
+{
+    JV_AUTO input = jv_invalid();
+    if (cli_read_request(RTS_MAX_ENVELOPE_BYTES, &input, err) < 0)
+        return -1;
+    if (turn_is_settled(input) || (json_get_bool(input, "ok") && json_has(input, "reply"))) {
+        json_replace_take(reply, json_take(&input));
+        return 0;
+    }
+    JV_AUTO request = jv_invalid();
+    JV_AUTO trace = jv_invalid();
+    if (turn_find_request(input, &request, err) < 0 ||
+        turn_trace(config, input, request, &trace, err) < 0)
+        return -1;
+
     JV_AUTO run = jv_invalid();
-    int r = run_command(&job, broker.socket_path, argv, &io, &said, err);
-    r = turn_conclude(r, &broker, &io, json_peek(said, "sandbox"), &run, err);
-    if (r == 0)
+    int r = serve_command(config, input, request, trace, argv, &run, err);
+    if (r < 0)
+        turn_audit(config, request, trace, r, json_peek(run, "usage"), err);
+    else
         json_replace_take(reply, JSON_OBJECT_OF("ok", jv_true(), "request", request, "revision",
                                                 json_peek(input, "revision"), "input",
-                                                json_peek(input, "input")));
+                                                json_peek(input, "input"), "trace", trace));
     json_extend(reply, run);
     return r;
 }

@@ -31,7 +31,7 @@ static const struct cli_program program = {
  * takes the finished sandbox apart.
  */
 struct running {
-    struct broker broker;
+    struct turn_run run;
     struct sandbox_spec spec;
     struct buf input;
     struct proc_io io;
@@ -44,11 +44,10 @@ static void running_release(struct running *running)
     proc_io_free(&running->io);
     buf_free(&running->input);
     sandbox_spec_free(&running->spec);
-    broker_release(&running->broker);
+    turn_run_release(&running->run);
 }
 
-static int run_sandbox(const struct turn *turn, deadline_t deadline, struct running *running,
-                       struct rts_err *err)
+static int run_sandbox(const struct turn *turn, struct running *running, struct rts_err *err)
 {
     JV_AUTO input = turn_input(turn);
     json_dump(&running->input, input);
@@ -58,33 +57,33 @@ static int run_sandbox(const struct turn *turn, deadline_t deadline, struct runn
         .err.max = RTS_MAX_WORKER_STDERR_BYTES,
     };
     if (sandbox_spec_worker(&running->spec, turn->config, json_get_str(turn->request, "channel"),
-                            running->broker.socket_path, err) < 0 ||
-        sandbox_start(&running->spec, &running->io, deadline, &running->sandbox, err) < 0)
+                            running->run.broker.socket_path, err) < 0 ||
+        sandbox_start(&running->spec, &running->io, running->run.deadline, &running->sandbox, err) <
+            0)
         return -1;
     return sandbox_finish(&running->sandbox, err);
 }
 
-static int run_turn(jv config, jv request, jv *reply, struct rts_err *err)
+/* *ret is the reply, or on failure what has been spent. */
+static int run_turn(jv config, jv request, jv trace, jv *ret, struct rts_err *err)
 {
     AUTO_TURN turn = { 0 };
     if (turn_open(config, request, &turn, err) < 0)
         return -1;
     if (turn_is_replay(&turn)) {
-        json_replace_take(reply, jv_copy(turn.replay));
-        return 0;
+        json_replace_take(ret, jv_copy(turn.replay));
+        return TURN_REPLAYED;
     }
 
     CLEANUP(running_release) struct running running = { 0 };
-    JV_AUTO run = jv_invalid();
-    struct broker_job job = turn_broker_job(config, request, options.host);
-    if (broker_start(&job, &running.broker, err) < 0)
+    if (turn_start(config, request, trace, options.host, &running.run, err) < 0)
         return -1;
-    int r = run_sandbox(&turn, job.deadline, &running, err);
+    int r = run_sandbox(&turn, &running, err);
     JV_AUTO sandbox = sandbox_report(&running.sandbox);
-    if (turn_conclude(r, &running.broker, &running.io, sandbox, &run, err) == 0)
-        return turn_commit(&turn, run, reply, err);
-    json_set(reply, "usage", json_peek(run, "usage"));
-    return -1;
+    JV_AUTO run = jv_invalid();
+    r = turn_conclude(r, &running.run.broker, &running.io, sandbox, &run, err);
+    json_set(ret, "usage", json_peek(run, "usage"));
+    return r ?: turn_commit(&turn, run, ret, err);
 }
 
 static int serve(jv *reply, struct rts_err *err)
@@ -100,9 +99,14 @@ static int serve(jv *reply, struct rts_err *err)
         json_replace_take(reply, json_take(&input));
         return 0;
     }
-    if (turn_find_request(input, &request, err) < 0)
+    JV_AUTO trace = jv_invalid();
+    if (turn_find_request(input, &request, err) < 0 ||
+        turn_trace(config, input, request, &trace, err) < 0)
         return -1;
-    return run_turn(config, request, reply, err);
+    int r = run_turn(config, request, trace, reply, err);
+    turn_audit(config, request, trace, r,
+               r == TURN_REPLAYED ? jv_invalid() : json_peek(*reply, "usage"), err);
+    return r;
 }
 
 int main(int argc, char **argv)

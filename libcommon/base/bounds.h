@@ -42,6 +42,8 @@
 #define RTS_MAX_NOTES_JSON_BYTES KIB(512)
 #define RTS_MAX_NOTE_KEY_CHARS 128
 #define RTS_MAX_NOTE_TEXT_CHARS 2048
+/* A guest's share of the bytes is never too small for one note of the longest kind. */
+#define RTS_MIN_NOTES_SHARE_JSON_BYTES KIB(16)
 
 /* History: ten exchanges. */
 #define RTS_MAX_HISTORY_ENTRIES 20
@@ -97,6 +99,7 @@
 
 /* A model request. The context stays a quarter below the broker's body limit. */
 #define RTS_MAX_CONTEXT_JSON_BYTES KIB(192)
+#define RTS_MIN_CONTEXT_JSON_BYTES KIB(4)
 #define RTS_MAX_MESSAGES 128
 #define RTS_MAX_TOOLS 128
 #define RTS_MAX_TOOLS_JSON_BYTES KIB(32)

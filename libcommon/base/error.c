@@ -112,6 +112,12 @@ void error_set_reason(struct rts_err *err, const char *reason)
     snprintf(err->reason, sizeof err->reason, "%s", reason);
 }
 
+int error_adopt(struct rts_err *err, const struct rts_err *other)
+{
+    memcpy(err, other, offsetof(struct rts_err, n_warnings));
+    return -1;
+}
+
 void rts_warn(struct rts_err *err, const char *format, ...)
 {
     if (err->n_warnings == RTS_MAX_WARNINGS)

@@ -74,6 +74,8 @@ void error_record(struct rts_err *err, enum rts_code code, const char *format, .
 void error_record_errno(struct rts_err *err, int r, enum rts_code code, const char *format, ...)
     PRINTF_LIKE(4);
 void error_prefix(struct rts_err *err, enum rts_code code, const char *format, ...) PRINTF_LIKE(3);
+/* Records the failure in `other`, and keeps our own warnings. Returns -1. */
+int error_adopt(struct rts_err *err, const struct rts_err *other);
 void error_set_reason(struct rts_err *err, const char *reason);
 
 const char *error_code_name(enum rts_code code);

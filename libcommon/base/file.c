@@ -106,11 +106,11 @@ int dir_remove_tree(int dir, const char *name)
     return r;
 }
 
-static int make_directories(const char *path)
+int dir_make(const char *path)
 {
     AUTO_FREE char *parent = path_parent(path);
     if (access(parent, F_OK) < 0 && errno == ENOENT) {
-        int r = make_directories(parent);
+        int r = dir_make(parent);
         if (r < 0)
             return r;
     }
@@ -123,7 +123,7 @@ static int make_directories(const char *path)
 
 int dir_open_private(const char *path, const char *key, struct rts_err *err)
 {
-    int r = access(path, F_OK) < 0 && errno == ENOENT ? make_directories(path) : 0;
+    int r = access(path, F_OK) < 0 && errno == ENOENT ? dir_make(path) : 0;
     if (r < 0)
         return rts_fail_errno(err, r, RTS_BAD_CONFIG, "%s: cannot make %s as uid %u", key, path,
                               geteuid());

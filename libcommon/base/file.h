@@ -26,6 +26,9 @@ MUST_CHECK int file_write_setting(int dir, const char *name, const char *value);
 /* Appends the names in a directory, without "." and "..". */
 MUST_CHECK int dir_list(int dir, struct strv *into);
 
+/* Makes a directory and its parents, 0700 and durably. */
+MUST_CHECK int dir_make(const char *path);
+
 /* Removes `name` and all beneath it, following no link. */
 MUST_CHECK int dir_remove_tree(int dir, const char *name);
 

@@ -16,18 +16,52 @@ bool zone_exists(const char *zone)
            memcmp(magic, "TZif", sizeof magic) == 0;
 }
 
-char *zone_format(const char *zone, time_t when, const char *format)
+/* libc has one zone for the whole process. Gives the TZ to restore. */
+static char *enter_zone(const char *zone)
 {
-    AUTO_FREE char *ours = getenv("TZ") ? xstrdup(getenv("TZ")) : NULL;
+    const char *current = getenv("TZ");
+    char *ours = current ? xstrdup(current) : NULL;
     setenv("TZ", str_eq(zone, "UTC") ? "UTC0" : zone, 1);
     tzset();
+    return ours;
+}
+
+static void leave_zone(char **ours)
+{
+    if (*ours)
+        setenv("TZ", *ours, 1);
+    else
+        unsetenv("TZ");
+    free(*ours);
+}
+
+char *zone_format(const char *zone, time_t when, const char *format)
+{
+    CLEANUP(leave_zone) char *ours __attribute__((unused)) = enter_zone(zone);
     struct tm local;
     char text[128] = "";
     if (localtime_r(&when, &local))
         IGNORE(strftime(text, sizeof text, format, &local));
-    if (ours)
-        setenv("TZ", ours, 1);
-    else
-        unsetenv("TZ");
     return xstrdup(text);
+}
+
+time_t zone_end_of(const char *zone, time_t when, const char *unit)
+{
+    CLEANUP(leave_zone) char *ours __attribute__((unused)) = enter_zone(zone);
+    struct tm local = { 0 };
+    localtime_r(&when, &local);
+    /* By arithmetic, since the clocks repeat an hour when summer time ends. */
+    if (str_eq(unit, "minute"))
+        return when - local.tm_sec + 60;
+    if (str_eq(unit, "hour"))
+        return when - local.tm_sec + (60 - local.tm_min) * 60L;
+
+    bool month = str_eq(unit, "month");
+    struct tm next = {
+        .tm_year = local.tm_year,
+        .tm_mon = local.tm_mon + month,
+        .tm_mday = month ? 1 : local.tm_mday + 1,
+        .tm_isdst = -1,
+    };
+    return mktime(&next);
 }

@@ -10,3 +10,6 @@ bool zone_exists(const char *zone);
 
 /* strftime in that zone. */
 char *zone_format(const char *zone, time_t when, const char *format);
+
+/* When the "minute", "hour", "day" or "month" that holds `when` ends, on that zone's clocks. */
+time_t zone_end_of(const char *zone, time_t when, const char *unit);

@@ -13,7 +13,8 @@ static int write_job(const struct broker_job *job)
 {
     JV_AUTO caller = json_pick(job->caller, STR_LIST("channel", "speaker", "turnId"));
     JV_AUTO value = JSON_OBJECT_OF("version", RTS_VERSION, "mode", job->mode, "config", job->config,
-                                   "caller", caller, "deadline", job->deadline, "host", job->host);
+                                   "caller", caller, "deadline", job->deadline, "host", job->host,
+                                   "turn", job->turn, "metered", job->metered);
     AUTO_BUF text = { 0 };
     json_dump(&text, value);
     return io_sealed_file(buf_span(&text));
@@ -29,6 +30,19 @@ static void build_environment(jv config, struct strv *env)
     proc_inherit_env(env, STR_LIST("LD_LIBRARY_PATH", "OPENSSL_CONF"));
     /* libmicrohttpd and libcurl's LDAP bring in GnuTLS, whose start-up we would never use. */
     strv_add(env, "GNUTLS_NO_IMPLICIT_INIT=1");
+}
+
+static int await_admission(struct broker *broker, deadline_t deadline, struct rts_err *err)
+{
+    char first = '\0';
+    int r = wait_fd(broker->control, POLLIN, deadline);
+    if (r == 0 && recv(broker->control, &first, 1, MSG_PEEK) == 1 && first == '\n' &&
+        recv(broker->control, &first, 1, 0) == 1)
+        return 0;
+    JV_AUTO report = jv_invalid();
+    return broker_stop(broker,
+                       rts_fail_errno(err, r ?: -ECANCELED, RTS_SYSTEM, "checking the quotas"),
+                       &report, err);
 }
 
 int broker_start(const struct broker_job *job, struct broker *ret, struct rts_err *err)
@@ -59,7 +73,7 @@ int broker_start(const struct broker_job *job, struct broker *ret, struct rts_er
         .n_fds = BROKER_FD_COUNT,
         .keep = PROC_UNKEPT,
     };
-    int r = proc_start(&spec, &ret->proc) ?: cancel_watch(control[0], POLLIN);
+    int r = proc_start(&spec, &ret->proc);
     if (r == -EACCES)
         return rts_fail(err, RTS_BAD_CONFIG,
                         "uid %u may not run %s; install rts where that account can read it",
@@ -67,7 +81,11 @@ int broker_start(const struct broker_job *job, struct broker *ret, struct rts_er
     if (r < 0)
         return rts_fail_errno(err, r, RTS_SYSTEM, "cannot run %s", program);
     ret->control = fd_take(&control[0]);
-    return 0;
+    fd_close(&control[1]);
+    if (job->metered && await_admission(ret, job->deadline, err) < 0)
+        return -1;
+    r = cancel_watch(ret->control, POLLIN);
+    return r < 0 ? rts_fail_errno(err, r, RTS_SYSTEM, "cannot watch the broker") : 0;
 }
 
 static void read_report(int control, struct buf *line)

@@ -8,7 +8,7 @@
 /*
  * What `rts-broker --attached` is started with. It reads the job, serves until we shut down the
  * control socket or die, and answers there with one line: {"ok":true, usage, failure?, warnings?}
- * or a failure of its own.
+ * or a failure of its own. Before that, an empty line says that a metered turn is admitted.
  */
 enum { BROKER_CONTROL_FD = 3, BROKER_LISTEN_FD, BROKER_JOB_FD, BROKER_FD_COUNT };
 
@@ -18,6 +18,8 @@ struct broker_job {
     jv caller;        /* its channel, speaker and turnId are the identity behind every call */
     deadline_t deadline;
     bool host; /* the broker gets our stdin and stdout, to talk to the program that spawned us */
+    const char *turn; /* for the audit log */
+    bool metered;     /* broker_start waits until the quotas have admitted the turn */
 };
 
 /* Starts as { 0 }. */

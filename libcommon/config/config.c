@@ -48,21 +48,21 @@ static int read_account(jv config, struct account *ret, struct rts_err *err)
 }
 
 /* What would make the worker fail, or the broker refuse it, on every turn. */
-static int check_turn_fits(jv config, struct rts_err *err)
+static int check_turn_fits(jv *config, struct rts_err *err)
 {
-    JV_AUTO functions = chat_functions(json_peek(config, "tools"), json_peek(config, "mcp"));
+    JV_AUTO functions = chat_functions(json_peek(*config, "tools"), json_peek(*config, "mcp"));
     size_t size = json_size(functions);
     if (json_len(functions) > RTS_MAX_TOOLS || size > RTS_MAX_TOOLS_JSON_BYTES)
-        return rts_fail(
-            err, RTS_BAD_CONFIG,
-            "tools: with the built-in and MCP ones there are %zu, taking %zu bytes; the "
-            "limits are %d and %ld",
-            json_len(functions), size, RTS_MAX_TOOLS, RTS_MAX_TOOLS_JSON_BYTES);
-    size_t needed = size + json_size(json_peek(config, "prompt")) + RTS_MIN_MESSAGE_ROOM_BYTES;
-    if (needed > (size_t)json_get_int(config, "maxContextBytes", 0))
+        return rts_fail(err, RTS_BAD_CONFIG,
+                        "tools: with the built-in and MCP ones there are %zu, taking %zu bytes; "
+                        "the limits are %d and %ld",
+                        json_len(functions), size, RTS_MAX_TOOLS, RTS_MAX_TOOLS_JSON_BYTES);
+    size_t needed = size + json_size(json_peek(*config, "prompt")) + RTS_MIN_MESSAGE_ROOM_BYTES;
+    if (needed > (size_t)json_get_int(*config, "maxContextBytes", 0))
         return rts_fail(err, RTS_BAD_CONFIG,
                         "maxContextBytes: the prompt, the tools and a short message need %zu",
                         needed);
+    config_fit_context_to_quotas(config, (int64_t)needed);
     return 0;
 }
 
@@ -73,7 +73,7 @@ static int check(jv *config, enum config_need need, struct rts_err *err)
     for (const char *const *key = STR_LIST("model", "modelUrl"); *key; key++)
         if (need == CONFIG_MODEL && !json_has(*config, *key))
             return rts_fail(err, RTS_BAD_CONFIG, "%s: is missing, and a turn needs it", *key);
-    return check_turn_fits(*config, err) < 0 ? -1 : config_settle_places(config, err);
+    return check_turn_fits(config, err) < 0 ? -1 : config_settle_places(config, err);
 }
 
 int config_load(const struct config_options *options, enum config_need need, jv *ret,

@@ -67,11 +67,17 @@ const struct field config_keys[] = {
     { "callTimeoutMs", F_INT, .min = 100, .max = 600000, .fallback = "60000" },
     { "maxCalls", F_INT, .min = 1, .max = 1000, .fallback = "48" },
     { "maxOutputTokens", F_INT, .min = 1, .max = 32768, .fallback = "4096" },
-    { "maxContextBytes", F_INT, .min = KIB(4), .max = RTS_MAX_CONTEXT_JSON_BYTES,
-      .fallback = "196608" },
+    { "maxContextBytes", F_INT, .min = RTS_MIN_CONTEXT_JSON_BYTES,
+      .max = RTS_MAX_CONTEXT_JSON_BYTES, .fallback = "196608" },
 
     /* Prechecks */
     { "precheck", F_OBJECT, .fields = config_precheck_keys, .fallback = "{}" },
+
+    /* A public channel */
+    { "quotas", F_ARRAY, .max = 64, .item = &config_quota },
+    { "maxConcurrentTurns", F_INT, .min = 1, .max = 10000 },
+    { "maxNotesPerSpeaker", F_INT, .min = 1, .max = RTS_MAX_NOTES },
+    { "auditLog", F_STRING, .refine = config_refine_path },
 
     /* Places */
     { "runRoot", F_STRING, .refine = config_refine_path },

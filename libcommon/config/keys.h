@@ -4,7 +4,7 @@
 #include "json/fields.h"
 
 extern const struct field config_keys[];
-extern const struct field config_tool, config_mcp_tool, config_mcp_server;
+extern const struct field config_tool, config_mcp_tool, config_mcp_server, config_quota;
 
 /* The "precheck" section, and an entry of a precheck request's "servers": precheck.c */
 extern const struct field config_precheck_keys[], config_precheck_requested_server;
@@ -40,6 +40,12 @@ int config_refine_secret(jv *value, struct rts_err *err);
     { "pids", F_INT, .min = 8, .max = MIB(4) - 8, .fallback = #pids }, \
     { "require", F_STRING, .choices = STR_LIST("cgroup", "none") }
 /* clang-format on */
+
+/*
+ * A call reserves a token for each byte of its request. Lowers "maxContextBytes" to half of what
+ * the smallest quota allows, so that a long history cannot lock a channel out for good: quotas.c
+ */
+void config_fit_context_to_quotas(jv *config, int64_t least_bytes);
 
 /* Fills in and checks "runRoot", "workspaceRoot" and "stateFile": places.c */
 MUST_CHECK int config_settle_places(jv *config, struct rts_err *err);

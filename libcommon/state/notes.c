@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "json/fields.h"
 
+#include <sys/param.h>
+
 struct notes_room notes_room(jv stored)
 {
     /* notes_cost counts a comma with each note, and the first one needs none. */
@@ -19,10 +21,15 @@ static jv with_scope(jv note, const char *scope)
                           json_peek(note, "text"));
 }
 
-static jv as_stored(jv note, const char *speaker_id)
+/* Only under a share, which needs it, does a channel note say who wrote it. */
+static jv as_stored(jv note, const char *speaker_id, bool signed_by_writer)
 {
     AUTO_FREE char *own = xasprintf("speaker:%s", speaker_id);
-    return with_scope(note, str_eq(json_get_str(note, "scope"), "speaker") ? own : "channel");
+    if (str_eq(json_get_str(note, "scope"), "speaker"))
+        return with_scope(note, own);
+    jv stored = with_scope(note, "channel");
+    json_set(&stored, "by", signed_by_writer ? speaker_id : NULL);
+    return stored;
 }
 
 /* Absent for another speaker's note. */
@@ -31,13 +38,37 @@ static jv as_shown(jv note, const char *speaker_id)
     const char *scope = json_get_str(note, "scope");
     if (str_eq(str_after(scope, "speaker:"), speaker_id))
         return with_scope(note, "speaker");
-    return str_eq(scope, "channel") ? with_scope(note, scope) : jv_invalid();
+    if (!str_eq(scope, "channel"))
+        return jv_invalid();
+    jv shown = with_scope(note, scope);
+    if (str_eq(json_get_str(note, "by"), speaker_id))
+        json_set(&shown, "mine", jv_true());
+    return shown;
+}
+
+bool notes_is_mine(jv shown)
+{
+    return json_get_bool(shown, "mine") || str_eq(json_get_str(shown, "scope"), "speaker");
 }
 
 int64_t notes_cost(jv note, const char *speaker_id)
 {
-    JV_AUTO stored = as_stored(note, speaker_id);
+    JV_AUTO stored = as_stored(note, speaker_id, json_get_bool(note, "mine"));
     return (int64_t)json_size(stored) + 1;
+}
+
+struct notes_room notes_share(jv stored, const char *speaker_id, int64_t most)
+{
+    int64_t bytes = most * (RTS_MAX_NOTES_JSON_BYTES / RTS_MAX_NOTES);
+    struct notes_room room = { most, MAX(bytes, RTS_MIN_NOTES_SHARE_JSON_BYTES) };
+    JSON_EACH(it, stored) {
+        JV_AUTO shown = as_shown(it.value, speaker_id);
+        if (notes_is_mine(shown)) {
+            room.entries--;
+            room.bytes -= notes_cost(shown, speaker_id);
+        }
+    }
+    return room;
 }
 
 int notes_check(jv note, struct rts_err *err)
@@ -75,19 +106,26 @@ static int check_addition(jv returned, size_t index, struct rts_err *err)
     return notes_check(note, err);
 }
 
-static int check_room(jv before, jv after, struct rts_err *err)
+/* What is already past a bound may still shrink. */
+static bool overflows(struct notes_room before, struct notes_room after)
 {
-    /* A store that is already past a bound may still shrink. */
-    struct notes_room room = notes_room(after);
-    if (room.entries < 0 && json_len(after) > json_len(before))
-        return rts_fail(err, RTS_REFUSED, "a channel holds at most %d notes", RTS_MAX_NOTES);
-    if (room.bytes < 0 && room.bytes < notes_room(before).bytes)
-        return rts_fail(err, RTS_REFUSED, "a channel's notes take at most %ld bytes",
-                        RTS_MAX_NOTES_JSON_BYTES);
+    return after.entries < MIN(before.entries, 0) || after.bytes < MIN(before.bytes, 0);
+}
+
+static int check_room(jv before, jv after, const char *speaker_id, int64_t share,
+                      struct rts_err *err)
+{
+    if (overflows(notes_room(before), notes_room(after)))
+        return rts_fail(err, RTS_REFUSED, "a channel holds at most %d notes in %ld bytes",
+                        RTS_MAX_NOTES, RTS_MAX_NOTES_JSON_BYTES);
+    if (share &&
+        overflows(notes_share(before, speaker_id, share), notes_share(after, speaker_id, share)))
+        return rts_fail(err, RTS_REFUSED, "the speaker's notes are past maxNotesPerSpeaker");
     return 0;
 }
 
-int notes_merge(jv stored, const char *speaker_id, jv returned, jv *ret, struct rts_err *err)
+int notes_merge(jv stored, const char *speaker_id, int64_t share, jv returned, jv *ret,
+                struct rts_err *err)
 {
     static const char *const scopes[] = { "speaker", "channel", NULL };
     static const struct field keys[] = {
@@ -107,8 +145,9 @@ int notes_merge(jv stored, const char *speaker_id, jv returned, jv *ret, struct 
     size_t kept = 0;
     JSON_EACH(it, stored) {
         JV_AUTO shown = as_shown(it.value, speaker_id);
-        bool unchanged =
-            json_kind(shown) != JSON_ABSENT && json_equal(shown, json_at(wanted, kept));
+        jv next = json_at(wanted, kept);
+        bool unchanged = json_kind(shown) != JSON_ABSENT && notes_same_slot(shown, next) &&
+                         json_equal(json_peek(shown, "text"), json_peek(next, "text"));
         kept += unchanged;
         if (unchanged || json_kind(shown) == JSON_ABSENT)
             json_push(&merged, it.value);
@@ -119,9 +158,9 @@ int notes_merge(jv stored, const char *speaker_id, jv returned, jv *ret, struct 
     for (size_t i = kept; i < json_len(wanted); i++) {
         if (check_addition(wanted, i, err) < 0)
             return rts_context(err, "notes[%zu]", i);
-        json_push_take(&merged, as_stored(json_at(wanted, i), speaker_id));
+        json_push_take(&merged, as_stored(json_at(wanted, i), speaker_id, share > 0));
     }
-    if (check_room(stored, merged, err) < 0)
+    if (check_room(stored, merged, speaker_id, share, err) < 0)
         return -1;
     json_replace_take(ret, json_take(&merged));
     return 0;

@@ -13,6 +13,14 @@ struct notes_room {
 
 struct notes_room notes_room(jv stored);
 
+/*
+ * One guest's share is `most` notes and that fraction of the bytes. It counts their own scope, and
+ * the channel notes that are "by" them, which a worker is shown as "mine".
+ */
+struct notes_room notes_share(jv stored, const char *speaker_id, int64_t most);
+
+bool notes_is_mine(jv shown);
+
 /* What a note in a worker's form adds to the store's size. */
 int64_t notes_cost(jv note, const char *speaker_id);
 
@@ -28,6 +36,7 @@ jv notes_shown(jv stored, const char *speaker_id);
 /*
  * Puts what a worker `returned` in place of what it was shown, leaving every other note, and every
  * unchanged one, exactly as it is. Distrusts `returned`. *ret stays absent if nothing changed.
+ * `share` is maxNotesPerSpeaker, or 0.
  */
-MUST_CHECK int notes_merge(jv stored, const char *speaker_id, jv returned, jv *ret,
+MUST_CHECK int notes_merge(jv stored, const char *speaker_id, int64_t share, jv returned, jv *ret,
                            struct rts_err *err);

@@ -51,14 +51,3 @@ int turn_find_request(jv input, jv *ret, struct rts_err *err)
         result_adopt_warnings(input, err);
     return turn_check_request(is_result ? json_peek(input, "request") : input, ret, err);
 }
-
-struct broker_job turn_broker_job(jv config, jv request, bool host)
-{
-    return (struct broker_job){
-        .mode = "turn",
-        .config = config,
-        .caller = request,
-        .deadline = deadline_in(json_get_int(config, "turnTimeoutMs", 0)),
-        .host = host,
-    };
-}

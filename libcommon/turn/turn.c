@@ -69,12 +69,17 @@ static jv public_servers(jv servers)
     return specs;
 }
 
+static jv describe_room(struct notes_room room)
+{
+    return JSON_OBJECT_OF("entries", room.entries, "bytes", room.bytes);
+}
+
 jv turn_input(const struct turn *turn)
 {
     jv config = turn->config;
     const char *zone = json_get_str(config, "timeZone");
     AUTO_FREE char *now = zone_format(zone, time(NULL), "%A %Y-%m-%d %H:%M:%S %z");
-    struct notes_room room = notes_room(turn->notes);
+    int64_t share = json_get_int(config, "maxNotesPerSpeaker", 0);
 
     jv input = json_pick(config, STR_LIST("model", "prompt", "timeZone", "maxContextBytes"));
     json_set(&input, "text", json_peek(turn->request, "text"));
@@ -85,7 +90,10 @@ jv turn_input(const struct turn *turn)
     json_set_take(&input, "mcp", public_servers(json_peek(config, "mcp")));
     json_set_take(&input, "notes", notes_shown(turn->notes, speaker_id(turn)));
     json_set_take(&input, "history", recent_history(turn, RTS_MAX_HISTORY_ENTRIES));
-    json_set_take(&input, "room", JSON_OBJECT_OF("entries", room.entries, "bytes", room.bytes));
+    json_set_take(&input, "room", describe_room(notes_room(turn->notes)));
+    if (share > 0)
+        json_set_take(&input, "share",
+                      describe_room(notes_share(turn->notes, speaker_id(turn), share)));
     return input;
 }
 
@@ -114,8 +122,9 @@ int turn_commit(const struct turn *turn, jv run, jv *ret, struct rts_err *err)
     if (turn_check_output(output, &text, err) < 0)
         return -1;
     JV_AUTO notes = jv_invalid();
+    int64_t share = json_get_int(turn->config, "maxNotesPerSpeaker", 0);
     if (json_has(output, "notes") &&
-        notes_merge(turn->notes, speaker_id(turn), returned, &notes, err) < 0)
+        notes_merge(turn->notes, speaker_id(turn), share, returned, &notes, err) < 0)
         return rts_blame(err, RTS_WORKER_FAILED, "the worker's result was refused");
 
     JV_AUTO reply = JSON_OBJECT_OF("ok", jv_true(), "text", text, "usage", json_peek(run, "usage"),

@@ -15,8 +15,28 @@ bool turn_is_settled(jv input);
 /* The checked request in `input`, which is either a request or an earlier step's result. */
 MUST_CHECK int turn_find_request(jv input, jv *ret, struct rts_err *err);
 
-/* A job for a broker that serves this request; its deadline starts now. */
-struct broker_job turn_broker_job(jv config, jv request, bool host);
+/* The audit log: trace.c */
+
+/* What a step returns, in place of 0, when it has given a stored reply. */
+#define TURN_REPLAYED 1
+
+/* With an audit log, checks it and gives {id, startedAt}, which steps pass on as "trace". */
+MUST_CHECK int turn_trace(jv config, jv input, jv request, jv *ret, struct rts_err *err);
+
+/* Records a turn that has ended with `r` and `err`, having spent `usage` (may be absent). */
+void turn_audit(jv config, jv request, jv trace, int r, jv usage, struct rts_err *err);
+
+/* A turn that has been let in: start.c. Starts as { 0 }. */
+struct turn_run {
+    int slot; /* one of maxConcurrentTurns */
+    struct broker broker;
+    deadline_t deadline;
+};
+
+/* Waits for a slot and starts the broker. Fails as busy or quota before any sandbox is made. */
+MUST_CHECK int turn_start(jv config, jv request, jv trace, bool host, struct turn_run *ret,
+                          struct rts_err *err);
+void turn_run_release(struct turn_run *run);
 
 /* A channel's state around one request: turn.c. Starts as { 0 }, and borrows config and request. */
 struct turn {

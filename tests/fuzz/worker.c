@@ -79,7 +79,7 @@ int fake_json_write(int fd, jv value, deadline_t deadline)
     JV_AUTO merged = jv_invalid();
     REQUIRE((turn_check_output(value, &text, &err) == 0) == json_get_bool(value, "ok"));
     if (json_has(value, "notes"))
-        REQUIRE(notes_merge(stored, "42", json_peek(value, "notes"), &merged, &err) == 0);
+        REQUIRE(notes_merge(stored, "42", 0, json_peek(value, "notes"), &merged, &err) == 0);
     return 0;
 }
 

@@ -48,6 +48,6 @@ static void fuzz(struct span input)
     REQUIRE(text.len > 0 && text_chars(text) <= RTS_MAX_REPLY_CHARS);
     JV_AUTO merged = jv_invalid();
     jv returned = json_peek(output, "notes");
-    if (notes_merge(stored, "42", returned, &merged, &err) == 0)
+    if (notes_merge(stored, "42", 0, returned, &merged, &err) == 0)
         check_merge(stored, returned, json_kind(merged) == JSON_ABSENT ? stored : merged);
 }

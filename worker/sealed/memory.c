@@ -30,14 +30,20 @@ static int check_arguments(jv arguments, bool needs_key, jv *ret, struct rts_err
     return field_check(arguments, &shape, ret, err);
 }
 
+static struct notes_room read_room(jv room)
+{
+    return (struct notes_room){ json_get_int(room, "entries", RTS_MAX_NOTES),
+                                json_get_int(room, "bytes", RTS_MAX_NOTES_JSON_BYTES) };
+}
+
 struct memory memory_from_input(jv input)
 {
-    jv room = json_peek(input, "room");
     return (struct memory){
         .notes = json_slice(json_peek(input, "notes"), 0, SIZE_MAX),
         .speaker_id = json_get_text(json_peek(input, "speaker"), "id").data,
-        .room = { json_get_int(room, "entries", RTS_MAX_NOTES),
-                  json_get_int(room, "bytes", RTS_MAX_NOTES_JSON_BYTES) },
+        .room = read_room(json_peek(input, "room")),
+        .share = read_room(json_peek(input, "share")),
+        .has_share = json_has(input, "share"),
     };
 }
 
@@ -86,20 +92,36 @@ int memory_get(struct memory *memory, jv arguments, jv *ret, struct rts_err *err
     return 0;
 }
 
+/* `count` is 1 for a note that comes, and -1 for one that goes. */
+static void account(struct memory *memory, jv note, int64_t count)
+{
+    int64_t bytes = count * notes_cost(note, memory->speaker_id);
+    memory->room.entries -= count;
+    memory->room.bytes -= bytes;
+    if (memory->has_share && notes_is_mine(note)) {
+        memory->share.entries -= count;
+        memory->share.bytes -= bytes;
+    }
+    memory->changed = true;
+}
+
 /* The memory as it would be without the note in `slot`'s place. */
 static struct memory without(const struct memory *memory, jv slot)
 {
-    struct memory rest = { jv_array(), memory->speaker_id, memory->room, memory->changed };
+    struct memory rest = *memory;
+    rest.notes = jv_array();
     JSON_EACH(it, memory->notes) {
-        if (!notes_same_slot(it.value, slot)) {
+        if (notes_same_slot(it.value, slot))
+            account(&rest, it.value, -1);
+        else
             json_push(&rest.notes, it.value);
-            continue;
-        }
-        rest.room.entries++;
-        rest.room.bytes += notes_cost(it.value, memory->speaker_id);
-        rest.changed = true;
     }
     return rest;
+}
+
+static bool is_overdrawn(struct notes_room room)
+{
+    return room.entries < 0 || room.bytes < 0;
 }
 
 static void adopt(struct memory *memory, struct memory next)
@@ -124,16 +146,17 @@ int memory_set(struct memory *memory, jv arguments, jv *ret, struct rts_err *err
     if (check_arguments(arguments, true, &note, err) < 0 || notes_check(note, err) < 0)
         return -1;
     json_delete(&note, "query");
+    if (memory->has_share)
+        json_set(&note, "mine", jv_true());
 
     struct memory next = without(memory, note);
-    next.room.entries--;
-    next.room.bytes -= notes_cost(note, memory->speaker_id);
-    if (next.room.entries < 0 || next.room.bytes < 0) {
+    account(&next, note, 1);
+    if (is_overdrawn(next.room) || is_overdrawn(next.share)) {
         jv_free(next.notes);
-        return rts_fail(err, RTS_REFUSED, "this channel's notes are full; remove one first");
+        return rts_fail(err, RTS_REFUSED, "%s notes are full; remove one first",
+                        is_overdrawn(next.share) ? "this speaker's" : "this channel's");
     }
     json_push(&next.notes, note);
-    next.changed = true;
     adopt(memory, next);
     json_replace_take(ret, json_from_str("Saved."));
     return 0;

@@ -6,8 +6,8 @@
 struct memory {
     jv notes;
     const char *speaker_id;
-    struct notes_room room;
-    bool changed;
+    struct notes_room room, share; /* what the channel, and this speaker, have left */
+    bool has_share, changed;
 };
 
 /* Borrows from `input`; the caller frees `notes`. */

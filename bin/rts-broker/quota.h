@@ -1,0 +1,22 @@
+/* Quotas. With none in the config, these touch nothing. A refusal is `quota`, with a retry time. */
+#pragma once
+
+#include "monitor.h"
+
+#include <time.h>
+
+/* Counts a turn, unless a quota has no turn left or too few tokens for any call. */
+MUST_CHECK int quota_admit_turn(struct call *call, struct rts_err *err);
+
+/* Tokens that count as spent from before a call is made. If we are killed, they stay spent. */
+struct reservation {
+    time_t made;
+    int64_t tokens;
+};
+
+MUST_CHECK int quota_reserve(struct call *call, int64_t tokens, struct reservation *ret,
+                             struct rts_err *err);
+
+/* Replaces a reservation with what the call has really cost. A failure is a warning. */
+void quota_settle(struct call *call, struct reservation reservation, int64_t tokens,
+                  struct rts_err *err);

@@ -1,0 +1,86 @@
+/*
+ * Each line is one write() to a file opened for it with O_APPEND. So parallel writers never
+ * interleave, and a log that has been rotated, by rename or by truncation, needs no signal.
+ */
+#include "audit/audit.h"
+
+#include "base/file.h"
+#include "base/zone.h"
+
+#include <fcntl.h>
+
+#define AUDIT_FORMAT_VERSION 1L
+
+static int open_log(const char *path)
+{
+    int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0600);
+    return fd < 0 ? -errno : fd;
+}
+
+int audit_check(jv config, struct rts_err *err)
+{
+    const char *path = json_get_str(config, "auditLog");
+    if (!path)
+        return 0;
+    AUTO_CLOSE int fd = open_log(path);
+    if (fd == -ENOENT) {
+        AUTO_FREE char *parent = path_parent(path);
+        fd = dir_make(parent) ?: open_log(path);
+    }
+    if (fd < 0)
+        return rts_fail_errno(err, fd, RTS_BAD_CONFIG, "auditLog: cannot write %s as uid %u", path,
+                              geteuid());
+    return 0;
+}
+
+void audit_set_outcome(struct audit_entry *entry, int r, const struct rts_err *outcome)
+{
+    enum rts_code code = r < 0 ? outcome->code : RTS_NO_ERROR;
+    bool refused =
+        code == RTS_QUOTA || code == RTS_BUSY || code == RTS_REFUSED || code == RTS_BAD_REQUEST;
+    entry->decision = r >= 0 ? "ok" : refused ? "refused" : "failed";
+    entry->rule = r < 0 ? error_code_name(code) : NULL;
+}
+
+static void set_or_null(jv *line, const char *key, const char *value)
+{
+    json_set_take(line, key, value ? json_from_str(value) : jv_null());
+}
+
+static jv build_line(jv caller, const struct audit_entry *entry)
+{
+    int64_t now = wall_clock_ms();
+    AUTO_FREE char *second = zone_format("UTC", now / 1000, "%Y-%m-%dT%H:%M:%S");
+    JV_AUTO time = json_format("%s.%03dZ", second, (int)(now % 1000));
+    jv line = JSON_OBJECT_OF("version", AUDIT_FORMAT_VERSION, "time", time, "event", entry->event);
+    set_or_null(&line, "turn", entry->turn);
+    set_or_null(&line, "channel", json_get_str(caller, "channel"));
+    set_or_null(&line, "principal", json_get_str(json_peek(caller, "speaker"), "principalId"));
+    set_or_null(&line, "route", entry->route);
+    set_or_null(&line, "decision", entry->decision);
+    set_or_null(&line, "rule", entry->rule);
+    json_set(&line, "durationMs", entry->duration_ms);
+    json_set(&line, "tokens", entry->input_tokens + entry->output_tokens);
+    json_set(&line, "inputTokens", entry->input_tokens);
+    json_set(&line, "outputTokens", entry->output_tokens);
+    if (entry->count)
+        json_set(&line, "count", entry->count);
+    return line;
+}
+
+void audit_write(jv config, jv caller, const struct audit_entry *entry, struct rts_err *err)
+{
+    const char *path = json_get_str(config, "auditLog");
+    if (!path)
+        return;
+    JV_AUTO line = build_line(caller, entry);
+    AUTO_BUF text = { 0 };
+    json_dump(&text, line);
+    buf_add_char(&text, '\n');
+
+    AUTO_CLOSE int fd = open_log(path);
+    ssize_t written = fd < 0 ? -1 : write(fd, text.data, text.len);
+    if (written != (ssize_t)text.len)
+        rts_warn(err, "auditLog: a line was lost: cannot write %s: %s", path,
+                 strerror(written < 0 ? errno : ENOSPC));
+}

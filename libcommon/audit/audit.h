@@ -1,0 +1,23 @@
+/* The audit log: who did what, never what was said. Without "auditLog" these do nothing. */
+#pragma once
+
+#include "json/json.h"
+
+struct audit_entry {
+    const char *event;    /* "turn", "call" or "refusal" */
+    const char *turn;     /* ties a turn's lines together */
+    const char *route;    /* only ever one that the operator granted */
+    const char *decision; /* "ok", "refused", "failed" or "replayed" */
+    const char *rule;
+    int64_t duration_ms, input_tokens, output_tokens;
+    int64_t count; /* if the line stands for several */
+};
+
+/* Fails as bad_config if the log cannot be written, so that no turn runs unrecorded. */
+MUST_CHECK int audit_check(jv config, struct rts_err *err);
+
+/* Sets `decision` and `rule` for work that ended with `r`. */
+void audit_set_outcome(struct audit_entry *entry, int r, const struct rts_err *outcome);
+
+/* `caller` has the channel and the speaker. A failure is a warning: the work is done by then. */
+void audit_write(jv config, jv caller, const struct audit_entry *entry, struct rts_err *err);
