@@ -200,6 +200,8 @@ async function main() {
     const { script, firedAt, timeZone, today, schedule, servers } = JSON.parse(
         fs.readFileSync(0, "utf8"),
     );
+    // Bun's console does not use these streams, and replacing them slows its start.
+    if (!process.versions.bun || /stdout|stderr/.test(script)) sendLogsToStderr();
     fs.writeFileSync(SCRIPT, script);
     const { default: decide } = await import(SCRIPT);
     if (typeof decide !== "function") return fail("the script must `export default` a function");
@@ -211,7 +213,6 @@ async function main() {
     finish(line);
 }
 
-sendLogsToStderr();
 process.on("uncaughtException", failWith);
 process.on("unhandledRejection", failWith);
 process.on("beforeExit", () => fail("the script waits for a promise that can never settle"));
