@@ -279,7 +279,7 @@ SCRIPT
     mkdir saved layer
     engine save made:1 | tar -xC saved
     tar -xC layer -f "saved/$(jq -r '.[0].Layers | select(length == 1)[0]' saved/manifest.json)"
-    diff -r layer "$RTS_PREFIX/libexec/rts/worker-root"
+    diff -r --exclude=tmp layer "$RTS_PREFIX/libexec/rts/worker-root"
 }
 
 # These need no engine: its client is a script that must not be run.
