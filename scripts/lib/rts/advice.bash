@@ -1,0 +1,78 @@
+# What rts doctor advises when a sandbox cannot be made or limited. Each function prints a fix, in
+# which an indented line is a command.
+# shellcheck disable=SC2154 # variables shared with rts and its other files
+
+setting_is() {
+    local value
+    read -r value 2>/dev/null <"/proc/sys/${1//.//}" && [[ $value == "$2" ]]
+}
+
+in_container() {
+    [[ -e /.dockerenv || -e /run/.containerenv || -n ${container:-}${KUBERNETES_SERVICE_HOST:-} ]]
+}
+
+advise_setting() {
+    echo "$1 is 0, which forbids user namespaces. Raise it, now and at boot:"
+    echo "  echo '$1 = $2' | sudo tee -a /etc/sysctl.d/60-rts.conf"
+    echo "  sudo sysctl --system"
+}
+
+# Every cause that shows, since there may be several.
+advise_namespaces() {
+    if setting_is kernel.apparmor_restrict_unprivileged_userns 1; then
+        echo "AppArmor keeps user namespaces from programs that have no profile, as on Ubuntu 24.04. Load ours:"
+        echo "  $(quoted "$bin/rts") doctor --apparmor | sudo tee /etc/apparmor.d/rts"
+        echo "  sudo apparmor_parser -r /etc/apparmor.d/rts"
+    fi
+    ! setting_is kernel.unprivileged_userns_clone 0 || advise_setting kernel.unprivileged_userns_clone 1
+    ! setting_is user.max_user_namespaces 0 || advise_setting user.max_user_namespaces 16384
+    if in_container; then
+        echo "This is a container, and an engine's default profiles forbid a sandbox inside one. Start it with:"
+        echo "  --security-opt seccomp=unconfined --security-opt apparmor=unconfined"
+        echo "Under SELinux add --security-opt label=disable. It does not need --privileged."
+    fi
+}
+
+# advise_sandbox DRIVER MESSAGE
+advise_sandbox() {
+    local advice make_image=$prefix/share/rts/scripts/make-image
+    case $1:$2 in
+    *"cgroup is required"*) advise_cgroup "$1" ;;
+    bwrap:*"not on PATH"* | bwrap:*"0.8 or later"*)
+        printf '%s\n' "Install bubblewrap 0.8 or later, as with:" "  sudo apt-get install bubblewrap"
+        ;;
+    bwrap:*namespace* | bwrap:*"Operation not permitted"* | bwrap:*"Permission denied"*)
+        advice=$(advise_namespaces)
+        echo "${advice:-Let this account make user namespaces. Under systemd, remove RestrictNamespaces= and SystemCallFilter= from the unit.}"
+        echo "Where that cannot be done, set \"driver\" to \"docker\" or \"podman\"."
+        ;;
+    bwrap:*) echo "Check \"workerRoot\" and \"entrypoint\" if you set them; otherwise install rts again." ;;
+    *"$make_image"*)
+        advice=${2#*"$make_image"}
+        printf '%s\n' "Build the worker's image:" "  $(quoted "$make_image")${advice%%'`'*}"
+        ;;
+    *"the image "* | *"has no image"*) echo "Build the image as that says, or remove \"image\" to use the bundled worker's." ;;
+    *)
+        echo "Make \`$1 info\` work on this machine for uid ${account%:*}, or set \"driver\" to \"bwrap\", which needs no daemon."
+        ;;
+    esac
+}
+
+# advise_cgroup DRIVER
+advise_cgroup() {
+    if [[ $1 != bwrap ]]; then
+        echo "Give $1 the memory, cpu and pids controllers. Without root that takes cgroup v2, and Delegate=yes in a drop-in for user@.service."
+    elif in_container && [[ $EUID == 0 || ! -d /run/systemd/system ]]; then
+        echo "This is a container. Bound it as a whole, with --memory, --cpus and --pids-limit, or give it a writable /sys/fs/cgroup and start rts as root."
+    elif [[ $EUID == 0 ]]; then
+        echo "Mount /sys/fs/cgroup writable, with the memory, cpu and pids controllers. Under cgroup v2, rts also needs a cgroup of its own:"
+        echo "  systemd-run --scope -p Delegate=yes rts doctor"
+    elif [[ -e /sys/fs/cgroup/cgroup.controllers ]]; then
+        echo "Have systemd delegate a cgroup, as here:"
+        echo "  systemd-run --user --scope -p Delegate=yes rts doctor"
+    else
+        echo "Only root can hand out cgroups of version 1. Start rts as root, with \"uid\" and \"gid\" in the config."
+    fi
+    [[ $1 != bwrap ]] ||
+        echo "A service needs Delegate=yes, as in $prefix/share/rts/examples/systemd/rts-bot.service"
+}

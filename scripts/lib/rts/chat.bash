@@ -1,0 +1,197 @@
+# rts chat: a conversation in the terminal. Each message is one run of rts-turn --host.
+# shellcheck disable=SC2154 # variables shared with rts and its other files
+
+chat_help='/as NAME     speak as another guest
+/notes       show the notes that this guest'\''s turns see; /notes all for everyone'\''s
+/history     show what the channel remembers of the conversation
+/fresh       clear that history; the notes stay
+/quit        leave, as Ctrl-D does
+//TEXT       send a message that starts with /
+Ctrl-C cancels a turn, or clears the line.'
+
+# Prints one of the programs' results, as it is or through a filter of chat.jq.
+present() {
+    if given json; then
+        jq -ac . <<<"$result"
+    else
+        show chat "if .ok == false then failure else $1 end" --arg speaker "$speaker" "${@:2}" <<<"$result"
+    fi
+}
+
+# A line about the conversation, not of it.
+remark() {
+    if given json; then
+        printf '%s\n' "$1" >&2
+    else
+        printf '%s\n' "$1"
+    fi
+}
+
+# Sets $line; fails at the end of input. Ctrl-C ends only the subshell, and so the line. With CR as
+# the delimiter, a paste of several lines is one message.
+read_line() {
+    local status=0
+    if ! $interactive; then
+        IFS= read -r line || [[ -n $line ]] || return
+        line=${line#$'\xef\xbb\xbf'}
+        return
+    fi
+    line=$(
+        # In the C locale, Readline would take a letter such as é for two commands.
+        is_utf8 || LC_ALL=C.UTF-8
+        IFS= read -e -r -d $'\r' -p "$prompt" text && printf %s "$text"
+    ) || status=$?
+    ((status == 0)) || echo >&2
+    ((status == 0 || status > 128)) || return
+    [[ -z $line ]] || history -s -- "$line"
+}
+
+set_speaker() {
+    speaker=$1
+    # In a prompt, \1 and \2 enclose what takes no room.
+    prompt="$(show text '$name | printable | shorten(24)' -n --arg name "$speaker")> "
+    ! $colour || prompt=$'\1\e[1m\2'$prompt$'\1\e[0m\2'
+}
+
+draw_indicator() {
+    local frames=$'|/-\\'
+    ! $animated || printf '\r%s waiting, %d s (Ctrl-C cancels)\e[K' \
+        "${frames:tick++%4:1}" $((SECONDS - started)) >&2
+}
+
+erase_indicator() {
+    ! $animated || printf '\r\e[K' >&2
+}
+
+# Sets $result to the turn's next line, keeping the indicator moving meanwhile.
+await_line() {
+    local part status
+    result=
+    while draw_indicator; do
+        status=0
+        IFS= read -r -t 0.12 -u "$from_turn" part || status=$?
+        result+=$part
+        ((status > 128)) || break
+    done
+    erase_indicator
+    return "$status"
+}
+
+# Relays events and declines calls, until $result is the turn's result.
+follow_turn() {
+    while await_line; do
+        case $result in
+        '{"event":'*) present event ;;
+        '{"call":'*)
+            jq -c '{id, error: "rts chat is not a host"}' <<<"$result" >&"$to_turn" || true
+            given json || present declined
+            ;;
+        '{"cancel":'*) ;;
+        *) return 0 ;;
+        esac
+    done
+    result=$(no_result rts-turn)
+}
+
+# Memory tools run inside the sandbox and cause no event, so the notes are compared instead.
+save_notes() {
+    given json || "$bin/rts-state" "${config_options[@]}" notes -- "$channel" >"$scratch/$1" 2>/dev/null || true
+}
+
+cancel_turn() {
+    [[ -z $turn_pid ]] || kill -TERM "$turn_pid" 2>/dev/null || true
+}
+
+run_turn() {
+    local request from_turn to_turn tick=0 started=$SECONDS status=0
+    request=$(printf %s "$1" | jq -Rsc --arg channel "$channel" --arg name "$speaker" \
+        '{channel: $channel, speaker: {id: $name, name: $name}, text: .}')
+    save_notes before
+    ! $interrupted || return 0
+
+    exec {from_turn}< <(exec "$bin/rts-turn" "${config_options[@]}" --host <"$scratch/to-turn" 2>/dev/null)
+    turn_pid=$!
+    exec {to_turn}>"$scratch/to-turn"
+    # In a subshell, which takes the SIGPIPE if rts-turn has already failed.
+    (printf '%s\n' "$request" >&"$to_turn") 2>/dev/null || true
+    ! $interrupted || cancel_turn
+    follow_turn
+    exec {to_turn}>&- {from_turn}<&-
+    wait "$turn_pid" || status=$?
+    turn_pid=
+
+    save_notes after
+    present 'note_changes($before[0]; $after[0]), reply' \
+        --slurpfile before "$scratch/before" --slurpfile after "$scratch/after"
+    return "$status"
+}
+
+# Runs rts-state on the channel, and shows the result through a filter.
+state() {
+    local status=0
+    call rts-state "$1" -- "$channel" || status=$?
+    present "$2"
+    return "$status"
+}
+
+obey() {
+    local word rest
+    read -r word rest <<<"$1"
+    case $word${rest:+ $rest} in
+    /as\ *) set_speaker "$rest" ;;
+    /notes) state notes 'notes_of($speaker)' ;;
+    /notes\ all) state notes 'notes_of(null)' ;;
+    /history) state history history ;;
+    /fresh) state fresh '"The history is cleared. The notes stay." | aside' ;;
+    /quit | /exit) exit "$worst" ;;
+    /help) remark "$chat_help" ;;
+    *) remark "That is not a command. These are:"$'\n'"$chat_help" && return 1 ;;
+    esac
+}
+
+prepare_terminal() {
+    terminal_modes=$(stty -g)
+    at_exit+=('stty "$terminal_modes" 2>/dev/null || true')
+    # For Readline's settings. Nothing typed here is written to a history file.
+    unset HISTFILE
+    set -o emacs
+    bind 'set disable-completion on' 2>/dev/null
+    trap 'interrupted=true; cancel_turn' INT
+    given json || show chat 'greeting($channel)' --arg channel "$channel" <<<"$config"
+}
+
+chat_main() {
+    local status
+    channel=${opt[channel]:-cli:chat} turn_pid='' worst=0
+    interactive=false animated=false interrupted=false
+    [[ ! -t 0 ]] || interactive=true
+    [[ ! -t 2 || ${TERM:-dumb} == dumb ]] || animated=true
+
+    load_config
+    if ! call rts-state history -- "$channel"; then
+        read_failure
+        die "$code" "$message"
+    fi
+    make_scratch
+    mkfifo "$scratch/to-turn"
+    touch "$scratch/before" "$scratch/after"
+    set_speaker "${opt[speaker]:-$(id -un 2>/dev/null || true)}"
+    ! $interactive || prepare_terminal
+
+    while read_line; do
+        line=${line%$'\r'} status=0 interrupted=false
+        # What is typed during a turn waits for the prompt, and does not run into the indicator.
+        ! $interactive || stty -echo || true
+        case $line in
+        //*) run_turn "${line#/}" ;;
+        /*) obey "$line" ;;
+        *[![:space:]]*) run_turn "$line" ;;
+        esac || status=$?
+        if $interactive; then
+            stty "$terminal_modes" || true
+        elif ((status > worst)); then
+            worst=$status
+        fi
+    done
+    return "$worst"
+}

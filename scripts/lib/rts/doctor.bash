@@ -1,0 +1,276 @@
+# rts doctor: checks an installation by using it. Its turns keep their state in a scratch directory.
+# shellcheck disable=SC2034,SC2154 # variables shared with rts and its other files
+
+# shellcheck source=scripts/lib/rts/advice.bash
+source "$lib/advice.bash"
+
+# Four words for each finding: check, status, message and fix.
+findings=()
+shown=0 failures=0 failure_code=''
+
+# finding CHECK ok|warn|fail|skip MESSAGE [FIX]
+finding() {
+    findings+=("$1" "$2" "$3" "${4:-}")
+    [[ $2 != fail ]] || failures=$((failures + 1)) failure_code=${failure_code:-${code:-bad_config}}
+}
+
+# Prints what has been found so far, before a check that may take a while.
+flush() {
+    given json || ((shown == ${#findings[@]})) ||
+        printf '%s\0' "${findings[@]:shown}" | show doctor 'checks[] | lines' -Rs
+    shown=${#findings[@]}
+}
+
+as_account() {
+    local groups=--clear-groups
+    if [[ $EUID != 0 ]]; then
+        "$@"
+        return
+    fi
+    ! id -- "${account%:*}" >/dev/null 2>&1 || groups=--init-groups
+    setpriv --reuid "${account%:*}" --regid "${account#*:}" "$groups" "$@"
+}
+
+advise_config() {
+    case $message in
+    *"will not run as root"*) printf '%s\n' "Make an account, and put the numbers that id prints in \"uid\" and \"gid\":" "  useradd --system rts; id rts" ;;
+    *"name another account"*) echo "Run this with sudo, or remove \"uid\" and \"gid\" from the config." ;;
+    *"chmod it to 700"*)
+        [[ $message =~ permissions\ of\ (.*)\ \([0-7]+\) ]] && echo "  chmod 700 $(quoted "${BASH_REMATCH[1]}")"
+        ;;
+    *"chown it"*)
+        [[ $message =~ :\ (/.*)\ belongs\ to.*as\ uid\ ([0-9]+) ]] &&
+            echo "  sudo chown -R ${BASH_REMATCH[2]} $(quoted "${BASH_REMATCH[1]##*: }")"
+        ;;
+    *"auditLog: cannot write"*) echo "Give that account the log and its directory, or set \"auditLog\" to a path that it can write." ;;
+    *) echo "Correct that in $config_path; rts-config(5) has every key." ;;
+    esac
+}
+
+# Sets $config and, from it, what the other checks need.
+check_config() {
+    if [[ ! -e $config_path ]]; then
+        finding config fail "there is no $config_path" $'Write one:\n  rts init'
+        return 1
+    elif ! call rts-broker --check; then
+        read_failure
+        finding config fail "$message" "$(advise_config)"
+        return 1
+    fi
+    config=$(jq -c .config <<<"$result")
+    mapfile -d '' -t settings < <(show doctor settings -j <<<"$config")
+    account=${settings[0]} driver=${settings[1]} model=${settings[2]} key_kind=${settings[3]}
+    quota_count=${settings[4]} audit_log=${settings[5]} places=("${settings[@]:6}")
+    finding config ok "$config_path"
+}
+
+check_account() {
+    if ! as_account test -x "$bin/rts-broker" -a -r "$prefix/libexec/rts/worker-root"; then
+        finding account fail "uid ${account%:*} cannot read the programs in $prefix" \
+            $'Install them where it can:\n  make install PREFIX=/usr/local'
+        return 1
+    elif [[ $EUID == 0 && $account == 65534:* ]]; then
+        finding account warn "sandboxes run as nobody, so other services that do can read the key and the notes" \
+            $'Give rts an account of its own; operations.md says how to move the data to it:\n  useradd --system rts'
+    else
+        finding account ok "sandboxes run as $account"
+    fi
+}
+
+# Whether the account could make or write this path. Sets $nearest to the part that exists.
+can_write() {
+    nearest=$1
+    until [[ -e $nearest ]]; do nearest=${nearest%/*} nearest=${nearest:-/}; done
+    as_account test -w "$nearest" && [[ $nearest == "$1" || -d $nearest ]]
+}
+
+check_permissions() {
+    local before=${#findings[@]} place nearest free
+    if [[ -f $config_path && -n $(find -L "$config_path" -perm -o+w) ]]; then
+        finding permissions fail "anyone can change $config_path, and with it what rts runs" \
+            "  chmod go-w $(quoted "$config_path")"
+    fi
+    for place in "${places[@]}"; do
+        if ! can_write "$place"; then
+            finding permissions fail "uid ${account%:*} cannot write in $place" \
+                "  sudo install -d -m 700 -o ${account%:*} -g ${account#*:} $(quoted "$place")"
+        elif free=$(stat -f -c '%a * %S >> 20' -- "$nearest") && ((free < 16)); then
+            finding permissions warn "only $((free)) MiB are free for $place" "Make room; a full disk fails every turn."
+        fi
+    done
+    ((${#findings[@]} > before)) || finding permissions ok "the directories are private and can be written"
+}
+
+# Looks at where each secret is, and never at what it is.
+check_secret() {
+    local name=$1 kind=$2 where=$3
+    if [[ $kind == env ]]; then
+        if [[ $(printenv -- "$where") == *[![:space:]]* ]]; then
+            finding key ok "$name is in \$$where"
+        else
+            finding key fail "$name: \$$where is not set here" \
+                "Set it for every process that starts rts. sudo drops it; a key in a file needs no such care."$'\n'"  export $where=..."
+        fi
+    elif [[ ! -e $where ]] || [[ -f $where && ! -s $where ]]; then
+        finding key fail "$name: $where is missing or empty" "Put the key in it, alone, with mode 600 and owner ${account%:*}."
+    elif ! as_account test -r "$where"; then
+        finding key fail "$name: uid ${account%:*} cannot read $where" \
+            "The account must also be able to enter the directories above it."$'\n'"  sudo chown $account $(quoted "$where")"
+    elif [[ -n $(find -L "$where" -perm -o+r) ]]; then
+        finding key warn "$name: anyone can read $where" "  chmod 600 $(quoted "$where")"
+    else
+        finding key ok "$name is in $where"
+    fi
+}
+
+check_secrets() {
+    local name kind where
+    case $key_kind in
+    none) finding key ok "none is sent to the model" ;;
+    command | host) finding key skip "apiKey comes from a $key_kind" ;;
+    esac
+    while read -r -d '' name && read -r -d '' kind && IFS= read -r -d '' where; do
+        check_secret "$name" "$kind" "$where"
+    done < <(show doctor secrets -j <<<"$config")
+}
+
+check_sandbox() {
+    if ! call rts-sandbox --check </dev/null; then
+        read_failure
+        finding sandbox fail "$message" "$(advise_sandbox "$driver" "$message")"
+        return 1
+    fi
+    finding sandbox ok "$driver starts the worker"
+    if [[ $result == *'"limits":"cgroup"'* ]]; then
+        finding limits ok "a cgroup bounds each sandbox's memory, CPU and processes"
+    else
+        finding limits warn "rlimits only: enough for the bundled worker, but not for a guest's shell or Pi" \
+            "$(advise_cgroup "$driver")"
+    fi
+}
+
+# Runs a turn on the config less its tools, quotas, log and places: trial_turn FILTER [JQ-OPTION]...
+trial_turn() {
+    local config_options=(--config "$scratch/config.json")
+    show doctor "for_trial(\$place) | $1" --arg place "$trial_place" "${@:2}" <<<"$config" >"$scratch/config.json"
+    call rts-turn <<<'{"channel":"doctor:check","speaker":{"id":"doctor","name":"Doctor"},"reset":true,
+        "text":"Answer with the one word OK."}'
+}
+
+check_turn() {
+    local listening
+    make_scratch
+    # In /tmp, since the account may not be able to enter root's TMPDIR.
+    trial_place=$(as_account mktemp -d /tmp/rts-doctor.XXXXXX)
+    at_exit+=('as_account rm -rf "$trial_place"')
+    read -r listening < <(exec "$bin/rts-standin" </dev/null 2>/dev/null) || listening=
+    standin=$!
+    at_exit+=('kill "$standin" 2>/dev/null || true')
+    if [[ $listening != '{"ok":true'* ]]; then
+        finding turn skip "rts-standin cannot listen on loopback"
+    elif trial_turn 'with_standin($standin.url)' --argjson standin "$listening"; then
+        finding turn ok "a message went through a sandbox and a broker to rts-standin, and was saved"
+    else
+        read_failure
+        finding turn fail "$message" "Try without \"workerRoot\", \"image\", \"entrypoint\" and \"limits\"; if it fails still, install rts again."
+        return 1
+    fi
+}
+
+advise_endpoint() {
+    case $code:$status_code in
+    no_credential:*) echo "Make \"apiKey\" lead to the key; see SECRETS in rts-config(5)." ;;
+    *:401 | *:403) echo "The endpoint refuses the key. Check that it is this provider's, whole and still valid." ;;
+    *:404 | *:405 | *:3??) echo "Check \"model\", and that \"modelUrl\" is the whole URL, which usually ends in /chat/completions." ;;
+    *:402 | *:429) echo "Check the credit and the rate limits of your account with the provider." ;;
+    *:4??) echo "Check \"model\" and \"modelParams\"; the model must support tools." ;;
+    *:5??) echo "The provider is failing. Try again later." ;;
+    timeout:*) echo "Raise \"callTimeoutMs\" and \"turnTimeoutMs\" if the model is slow." ;;
+    *) echo "Check that \"modelUrl\" is a Chat Completions endpoint that this machine can reach. A private authority needs \"caFile\", and a proxy needs \"proxy\"." ;;
+    esac
+}
+
+check_endpoint() {
+    if [[ $key_kind == host ]]; then
+        finding endpoint skip "only your bot has the key"
+    elif trial_turn .; then
+        finding endpoint ok "$model answered"
+    else
+        read_failure
+        finding endpoint fail "$message" "$(advise_endpoint)"
+    fi
+}
+
+check_mcp() {
+    local name from_host missing
+    while read -r name from_host; do
+        flush
+        if $from_host; then
+            finding mcp skip "$name: only your bot has the key"
+        elif ! call rts-broker --list-tools "$name" </dev/null; then
+            read_failure
+            finding mcp fail "$name: $message" "Check that server's \"url\" and \"apiKey\"."
+        elif missing=$(show doctor 'missing_tools($name)' --arg name "$name" -s <<<"$config$result") && [[ -n $missing ]]; then
+            finding mcp fail "$name has no tool called $missing" \
+                $'Set "remoteName" to one of its own names:\n'"  rts-broker --list-tools $name"
+        else
+            finding mcp ok "$name has the tools that the config names"
+        fi
+    done < <(jq -r '.mcp[] | "\(.name) \(.apiKey.host == true)"' <<<"$config")
+}
+
+check_spending() {
+    if ((quota_count)); then
+        finding quotas ok "$quota_count in force"
+    else
+        finding quotas warn "there are none, so guests can spend without limit" \
+            $'Before you open a channel to strangers, add to the config, for example:\n  "quotas": [{"per": "principal", "window": "day", "turns": 50}]'
+    fi
+    if [[ -n $audit_log ]]; then
+        finding audit ok "$audit_log"
+    else
+        finding audit warn "there is no log, so rts usage has nothing to show" 'Set "auditLog" to a file.'
+    fi
+}
+
+run_checks() {
+    check_config && check_account || return 0
+    check_permissions
+    check_secrets
+    check_spending
+    flush
+    check_sandbox && check_turn || return 0
+    if given endpoint; then
+        flush
+        check_endpoint
+        check_mcp
+    else
+        finding endpoint skip "not called; --endpoint asks $model for one word"
+    fi
+}
+
+# AppArmor gives these characters a meaning, even between quotes.
+print_profile() {
+    local profile special='[][:cntrl:]["\{}*?^@]'
+    [[ ! $bin =~ $special ]] || die usage "AppArmor cannot name $bin; install rts elsewhere"
+    profile=$(<"$prefix/share/rts/apparmor/rts")
+    printf '%s\n' "${profile%%'/usr/{,local/}bin'*}$bin${profile#*'/usr/{,local/}bin'}"
+}
+
+doctor_main() {
+    if given apparmor; then
+        print_profile
+        return
+    fi
+    run_checks
+    flush
+    local verdict="$failures of the checks failed; each says how to fix it"
+    if given json; then
+        printf '%s\0' "${findings[@]}" |
+            show doctor 'checks | result($code; $verdict)' -Rsac --arg code "$failure_code" --arg verdict "$verdict"
+    else
+        echo
+        ((failures)) || echo "No check failed."
+    fi
+    ((failures == 0)) || { warn "$verdict" && exit 2; }
+}

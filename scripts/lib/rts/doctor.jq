@@ -1,0 +1,47 @@
+# For rts doctor: what it needs of a config, and how it shows its findings.
+include "text";
+
+def nul_ended: tostring + "\u0000";
+
+def settings:
+    "\(.uid):\(.gid)", .driver, .model, (.apiKey // {none: true} | keys[0]), (.quotas | length),
+    .auditLog // "", .runRoot, .workspaceRoot, (.stateFile | sub("/[^/]*$"; ""))
+    | nul_ended;
+
+# The name, kind and place of each secret in a variable or a file.
+def secrets:
+    paths(strings) as $path
+    | select($path[-1] == "env" or $path[-1] == "file")
+    | select($path | all(. != "parameters" and . != "modelParams"))
+    | ($path[:-1] | map(tostring) | join(".")), $path[-1], getpath($path) | nul_ended;
+
+def for_trial($place):
+    del(.tools, .mcp, .quotas, .maxConcurrentTurns, .auditLog, .initialChannels)
+    + {runRoot: "\($place)/run", workspaceRoot: "\($place)/workspaces",
+       stateFile: "\($place)/state/channels.json"};
+
+def with_standin($url):
+    del(.apiKey, .apiKeyHeader, .proxy, .proxyAuth) + {model: "stand-in", modelUrl: $url};
+
+# From the config and the result of rts-broker --list-tools.
+def missing_tools($server):
+    def names: [.tools[] | .remoteName // .name];
+    (.[0].mcp[] | select(.name == $server) | names) - (.[1] | names) | join(", ");
+
+def checks:
+    split("\u0000") | [range(0; length - 1; 4) as $i | .[$i:$i + 4]
+        | {name: .[0], status: .[1], message: .[2]} + if .[3] == "" then {} else {fix: .[3]} end];
+
+def result($code; $message):
+    {ok: ($code == ""), checks: .}
+    + if $code == "" then {} else {error: {$code, $message, retryable: false}} end;
+
+# A command is never broken, so that it can be pasted.
+def lines:
+    (.status as $status | $status | if . == "fail" then "FAIL" else . end | pad_right(4)
+        | paint({ok: 32, warn: 33, fail: 31, skip: 2}[$status])) as $mark
+    | [.message | printable | wrap(19)] as $message
+    | "\($mark)  \(.name | pad_right(11))  \($message[0])",
+      ($message[1:][] | spaces(19) + .),
+      (.fix // empty | [printable_lines | if startswith("  ") then bold else wrap(11) end]
+        | "      fix: \(.[0])", (.[1:][] | spaces(11) + .));

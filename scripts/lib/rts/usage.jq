@@ -1,0 +1,115 @@
+# For rts usage: checks audit lines on their way to usage.awk, and shapes what comes back.
+include "text";
+
+# A write that was cut short has the next line joined to it.
+def parse:
+    (fromjson? | objects) // (split("{\"version\":")[1:][-1] // empty | "{\"version\":" + . | fromjson?)
+    // {};
+
+def amount: if type == "number" and . >= 0 and . < 1e15 then floor else 0 end;
+def key: if type == "string" then tojson else "null" end;
+
+# The local day of a minute, or null.
+def day_of: try (. + ":00Z" | fromdate | localtime | "\(.[0])-\(.[1] + 101 | tostring[1:])-\(.[2] + 100 | tostring[1:])") catch null;
+
+def outcome:
+    if .event == "refusal" then "blocked\t\(.count // 1 | amount)"
+    elif .decision == "ok" then "turns\t1"
+    elif .decision == "refused" or .decision == "replayed" then "\(.decision)\t1"
+    else "failed\t1" end;
+
+# From raw lines to the fields of usage.awk. An empty argument selects everything.
+def facts($since; $until; $channel; $guest):
+    foreach (inputs | select(length > 1) | parse | select(.event != "call")) as $line ({};
+        ($line.time | if type == "string" then .[:16] else "" end) as $minute
+        | if .minute == $minute then . else {minute: $minute, day: ($minute | day_of)} end;
+        .day as $day | $line
+        | if (.version | type) == "number" and .version > 1 then "newer"
+          elif .version != 1 or $day == null then "damaged"
+          elif (.event == "turn" or .event == "refusal")
+              and $day >= $since and ($until == "" or $day <= $until)
+              and ($channel == "" or .channel == $channel) and ($guest == "" or .principal == $guest)
+          then "\(outcome)\t\(.principal | key)\t\(.channel | key)\t\"\($day)\"\t\(.rule | key)\t\(
+              .durationMs | amount)\t\(.tokens | amount)\t\(.inputTokens | amount)\t\(.outputTokens | amount)"
+          else empty end);
+
+# By nearest rank, from sorted pairs of a duration and how often it was seen.
+def percentile($part):
+    (map(.[1]) | add // 0) as $all
+    | first(foreach .[] as $pair (0; . + $pair[1]; select(. * 100 >= $all * $part) | $pair[0])) // null;
+
+def row:
+    (.times | sort) as $times | del(.by, .times)
+    | .medianMs = ($times | percentile(50)) | .p95Ms = ($times | percentile(95));
+
+def nothing: {turns: 0, failed: 0, refused: 0, replayed: 0, blocked: 0, tokens: 0, inputTokens: 0,
+              outputTokens: 0, times: []};
+
+def summary($zone; $warnings; $files):
+    def rows($by): map(select(.by == $by) | row | {($by): .key} + del(.key));
+    def busiest($by): rows($by) | sort_by(-.tokens, -.turns, -.refused, .[$by]);
+    map(select(.by == "skipped"))[0] as $skipped
+    | {ok: true, timeZone: $zone, files: $files, skippedLines: ($skipped.damaged + $skipped.newer),
+       total: (map(select(.by == "total"))[0] // nothing | row | del(.key)),
+       guests: busiest("guest"), channels: busiest("channel"), days: (rows("day") | sort_by(.day)),
+       rules: (rows("rule") | map({rule, failed, refused, blocked})
+           | sort_by(-.failed - .refused - .blocked, .rule)),
+       warnings: [($warnings | split("\n")[] | select(. != "")),
+           ($skipped.damaged | select(. > 0) | "skipped \(count("line")) that were torn or not of an audit log"),
+           ($skipped.newer | select(. > 0) | "skipped \(count("line")) of a later version; upgrade rts")]};
+
+# Keeps one list, or with "" all; and of each the top rows or latest days, or with 0 all.
+def narrow($by; $top):
+    reduce ("guests", "channels", "days", "rules") as $list (.;
+        if $by != "" and $list != $by + "s" then del(.[$list])
+        elif $top == 0 or (.[$list] | length) <= $top then .
+        else .omitted[$list] = (.[$list] | length) - $top
+            | .[$list] |= if $list == "days" then .[-$top:] else .[:$top] end
+        end);
+
+def bar($most; $room):
+    (if . > 0 then [. / $most * $room * 8, 1] | max | floor else 0 end) as $eighths
+    | if utf8 then ("█" | times($eighths / 8)) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][$eighths % 8]
+      else "#" | times($eighths / 8 | ceil) end;
+
+# Rows of a name and figures, under headings, each with a bar of its size.
+def table($headings; name; figures; size):
+    (if columns == 0 then 100 else columns end) as $columns
+    | (map(size) | max) as $most
+    | ([$headings] + map([(name // "-" | printable), figures])) as $cells
+    | ($cells | transpose | map(map(width) | max)) as $widths
+    | ($widths[1:] | map(. + 2) | add) as $figures
+    | ([$widths[0], ([$columns - $figures - 8, 10] | max)] | min) as $first
+    | ([$columns - $figures - $first - 2, 30] | min) as $room
+    | def line: (.[0] | shorten($first) | pad_right($first))
+        + ([range(1; length) as $i | .[$i] | pad_left($widths[$i] + 2)] | add);
+    ($cells[0] | line | bold),
+    (range(length) as $i | ($cells[$i + 1] | line)
+        + (.[$i] | size | if . > 0 and $room > 0 then "  " + (bar($most; $room) | paint(36)) else "" end));
+
+def activity($by):
+    (if any(.tokens > 0) then "tokens" else "turns" end) as $size
+    | table([($by | ascii_upcase), "TURNS", "FAILED", "REFUSED", "BLOCKED", "P50", "P95", "TOKENS"];
+        .[$by];
+        (.turns, .failed, .refused, .blocked | with_commas),
+        (.medianMs, .p95Ms | if . then duration else "-" end), (.tokens | with_commas);
+        .[$size]);
+
+def headline:
+    .timeZone as $zone | .total
+    | if .turns + .refused + .replayed + .blocked == 0 then "No turns." else
+        "\(.turns | count("turn")) and \(.tokens | count("token")) (\(.inputTokens | with_commas) in, \(
+            .outputTokens | with_commas) out); \(.failed | with_commas) failed, \(.refused | with_commas
+            ) refused, \(.blocked | count("request")) blocked. Days are in \($zone)." | wrap(0)
+    end;
+
+def tables:
+    headline,
+    (("guest", "channel", "day", "rule") as $by | .omitted[$by + "s"] as $omitted
+        | .[$by + "s"] | select(length > 0) | "",
+        if $by != "rule" then activity($by) else
+            table(["RULE", "FAILED", "REFUSED", "BLOCKED"]; .rule;
+                .failed, .refused, .blocked | with_commas; .failed + .refused + .blocked)
+        end,
+        ($omitted // empty | "and \(with_commas) more; --top 0 shows all" | dim)),
+    (.warnings | select(length > 0) | "", (.[] | "Warning: \(printable)." | paint(33)));

@@ -1,0 +1,4 @@
+PRODUCTS += $(SHARE)/apparmor/rts
+
+$(SHARE)/apparmor/rts: share/apparmor/rts
+	$(copy)

@@ -1,0 +1,373 @@
+#!/usr/bin/env bats
+# The rts script, its completions, and the files that an operator installs. A script gains nothing
+# from the sanitizers, so the second pass runs only what differs for an ordinary user.
+# shellcheck disable=SC2154 # bats sets $stderr
+
+load helpers/common
+load helpers/mcp
+load helpers/terminal
+
+# Terminal controls and shell syntax, as a jq string.
+HOSTILE='"a\u001b]2;taken\u0007\u001b[2J\u009b31m\r\u202e$(touch ran)`touch ran`%s%n*z"'
+
+is_harmless() {
+    [[ ! -e ran ]] || fail "the text was run"
+    ! LC_ALL=C grep -qP '[\x00-\x09\x0b-\x1f\x7f]|\xc2[\x80-\x9f]|\xe2\x80\xae' <<<"$output$stderr" ||
+        fail "a control character got through: $(cat -v <<<"$output$stderr")"
+}
+
+# Demands that doctor's last JSON has this finding: found NAME STATUS [TEXT-OF-FIX]
+found() {
+    holds --arg name "$1" --arg status "$2" --arg fix "${3:-}" \
+        'any(.checks[]; .name == $name and .status == $status and (.fix // "" | contains($fix)))'
+}
+
+# Audit lines, one for each object of a jq expression.
+audit_lines() {
+    jq -nc "($1)"' | {version: 1, time: "2026-03-01T12:00:00.000Z", event: "turn", turn: "t",
+        channel: "c:1", principal: "mia", route: "turn", decision: "ok", rule: null,
+        durationMs: 100, tokens: 0, inputTokens: 0, outputTokens: 0} + .'
+}
+
+@test "rts: a new user goes from init to usage in a terminal" {
+    endpoint
+    script '{}'
+    unset RTS_CONFIG MODEL_API_KEY
+    config=$T/.config/rts/config.json
+    open_terminal
+    if [[ $EUID == 0 ]]; then answer '[0]' 'rts init --data data'; else answer '[0]' 'rts init'; fi
+    answer 'Choose [1]:' 12
+    sees 'Type a number from 1 to 11.'
+    answer 'Choose [1]:' custom
+    answer URL: "${MODEL_URL%/chat/completions}"
+    answer Model: some-model
+    answer 'Choose [1]:' ''
+    answer 'Key (not shown):' "$KEY"
+    if [[ $EUID == 0 ]]; then sees 'Account to run them as' && enter "$ACCOUNT"; fi
+    sees '  rts chat'
+    key_file=$(jq -r .apiKey.file "$config")
+    [[ $(stat -c '%a %u:%g' "$key_file") == "600 $ACCOUNT" && $(<"$key_file") == "$KEY" ]]
+    run ! grep -F "$KEY" "$config" <(screen)
+
+    answer '[0]' 'clear; rts doctor --endpoint'
+    sees 'No check failed.'
+    sees 'ok    endpoint     some-model answered'
+    model_saw --arg key "$KEY" 'length == 1 and .[0].headers.authorization == "Bearer \($key)"'
+
+    RTS_CONFIG=$config configure '.tools = [{name: "clock", description: "Now", command: ["date"]}]'
+    script '{call: [["host_clock"], ["memory_set", {scope: "speaker", key: "pet", text: "Miso"}]]}' \
+        "{say: \"Noted.\", waitFor: \"$T/go\"}" '{hang: true}' "{say: $HOSTILE}"
+    answer '[0]' 'clear; rts chat --speaker Mia'
+    at 'Mia>'
+    term send-keys -l 'cat is Misé' ';' send-keys BSpace o C-a 'My ' Enter
+    sees '  tool: clock'
+    sees 'waiting, 1 s (Ctrl-C cancels)'
+    touch go
+    sees '│ Noted.'
+    sees 'noted for Mia, pet: Miso'
+    model_saw '.[0].body.messages[-1].content | contains("\"My cat is Miso\"")'
+
+    at 'Mia>'
+    term send-keys Up
+    at 'Mia> My cat is Miso'
+    term send-keys C-c
+    answer 'Mia>' 'Never mind'
+    eventually model_was_called 3
+    term send-keys C-c
+    sees 'Cancelled. Nothing was saved.'
+
+    answer 'Mia>' '/as Ben'
+    answer 'Ben>' /notes
+    sees 'No notes.'
+    at 'Ben>'
+    term set-buffer $'one\ntwo' ';' paste-buffer -p ';' send-keys Enter
+    sees '│ a\u001b]2;taken\u0007\u001b[2J\u009b31m\u000d\u202e$(touch ran)'
+    [[ ! -e ran && $(term display -p '#{pane_title}') != taken ]]
+    model_saw '.[3].body.messages | (.[-1].content | contains("one\\ntwo")) and (tojson | contains("Never") | not)'
+    answer 'Ben>' /history
+    sees '│ My cat is Miso'
+    answer 'Ben>' /fresh
+    answer 'Ben>' /history
+    sees 'No history.'
+    at 'Ben>'
+    term send-keys C-d
+    at '[0]'
+    run ! grep -F waiting <(screen)
+
+    enter 'clear; rts usage; stty -a | grep -o " -*echo "'
+    sees ' echo'
+    at '[0]'
+    screen | grep -E '^Mia +2 .* 186  █+$'
+    screen | grep -E '^Ben +1 +0 +0 +0 .* 93  █+'
+    screen | grep -E '^cli:chat +3 '
+    screen | grep -E '^cancelled +1 '
+}
+
+# bats test_tags=once
+@test "rts init: the presets are those of providers.md, and each is a valid config" {
+    documented=$(sed -n '/^```json/,/^```$/{/^```/!p}' "$SOURCE/share/doc/providers.md" | jq -sc .)
+    presets=$RTS_PREFIX/share/rts/scripts/lib/rts/providers.json
+    output=$(jq -c 'map(.config)' "$presets")
+    holds --argjson documented "$documented" '. == $documented and length == 10'
+    for name in $(jq -r 'del(.azure) | keys[]' "$presets"); do
+        rts init --provider "$name" --config "$name.json" --data data --json </dev/null
+    done >written
+    output=$(jq -sc 'map(.config | del(.version, .timeZone, .uid, .gid, .auditLog, .runRoot, .workspaceRoot, .stateFile))' written)
+    holds --argjson documented "$documented" '$documented - . | map(.apiKeyHeader) == ["api-key"]'
+
+    expect 2 rts init --provider azure --config new.json --json
+    failed_with usage "needs --model and --model-url"
+    TZ=Asia/Tokyo expect 0 rts init --provider=Azure --config new.json --data 'my data' --json \
+        --model 'a "b"' --model-url https://example.com/x --key-env AZ
+    holds '.config | [.model, .apiKey.env, .apiKeyHeader, .timeZone] == ["a \"b\"", "AZ", "api-key", "Asia/Tokyo"]'
+}
+
+# bats test_tags=once
+@test "rts init: nothing is replaced without --force, and no key is taken from argv or repeated" {
+    cp config.json old
+    expect 2 rts init --provider openai --data data --json
+    failed_with usage "--force"
+    cmp config.json old
+
+    for mistake in "--key=$KEY" "--key-env=$KEY" --key-env=gsk_Zq7x "--key-file=$KEY" "$KEY" "--key-stdin=$KEY" \
+        '--no-key --key-stdin' '--user 0:0' '--driver lxc' '--time-zone Mars/Base' '--model-url ftp://x'; do
+        read -ra words <<<"$mistake"
+        expect 2 rts init --provider openai --config new/c.json --data data "${words[@]}" </dev/null
+        [[ -z $output && $stderr == "rts: "* && $stderr != *Zq7* && ! -e new && ! -e data ]] || fail "$mistake: $stderr"
+    done
+    expect 2 rts init --force --json </dev/null
+    failed_with usage "no terminal"
+    expect 1 rts init --force --provider groq --data data --key-stdin --json <<<$'two\nlines'
+    failed_with no_credential "one line"
+
+    expect 0 rts init --force --provider groq --data data --key-stdin <<<$'\xef\xbb\xbf '"$KEY"$'\r\n'
+    [[ $(<data/config.key) == "$KEY" ]]
+    cmp config.json.~1~ old
+    rm config.json
+    expect 2 rts init --provider groq --data data --key-stdin <<<another
+    [[ $(<data/config.key) == "$KEY" && ! -e config.json ]]
+}
+
+# bats test_tags=root
+@test "rts init: root's default places work for the account" {
+    needs_root "writes in /var, in a mount namespace"
+    endpoint
+    expect 0 unshare -m bash -ec 'mount -t tmpfs -o mode=755 none /var/lib; mount -t tmpfs -o mode=755 none /var/log
+        rts init --force --user nobody --model m --model-url "$0" --key-stdin <<<"$MODEL_API_KEY"
+        rts chat <<<hello
+        stat -c "%n %a %U" /var/lib/rts{,/workspaces,/config.key} /var/log/rts/audit.jsonl' "$MODEL_URL"
+    [[ $output == *"Hello there."*"rts 755 root"*"workspaces 700 nobody"*"key 600 nobody"*"jsonl 600 nobody" ]]
+}
+
+@test "rts doctor: finds what is wrong with a config, its places and its keys, and the fixes work" {
+    expect 2 rts doctor --json --config none.json
+    found config fail "rts init"
+
+    mkdir -m 755 ws && own ws
+    expect 2 rts doctor --json
+    holds '.ok == false and .error.code == "bad_config"'
+    eval "$(jq -r '.checks[0].fix' <<<"$output")"
+
+    echo "$KEY" >open.key
+    configure '.stateFile = "/proc/nowhere/channels.json" | .apiKey = {env: "UNSET_KEY"}
+        | .mcp = [({file: "~/open.key"}, {file: "~/no.key"}) as $key | {name: ($key.file[2:4]), apiKey: $key,
+            url: "http://127.0.0.1:1/", tools: [{name: "t", description: "t"}]}]'
+    chmod 666 config.json
+    before=$(snapshot)
+    expect 2 rts doctor --json
+    found config ok
+    found permissions fail "chmod go-w"
+    found permissions fail "/proc/nowhere"
+    found key fail "export UNSET_KEY="
+    found key fail "Put the key in it"
+    found key warn "chmod 600"
+    found quotas warn '"quotas"'
+    found turn ok
+    found endpoint skip
+    holds --arg limits "$(rts-sandbox --check | jq -r .sandbox.limits)" \
+        '.checks[] | select(.name == "limits") | (.status == "ok") == ($limits == "cgroup")'
+    holds 'all(.checks[]; .status == "ok" or .status == "skip" or (.fix | length > 0))'
+    [[ $output != *Zq7* && $(snapshot) == "$before" ]]
+}
+
+# bats test_tags=once
+@test "rts doctor: --endpoint tells a wrong key from a wrong URL, and checks MCP tools" {
+    endpoint
+    configure '.tools = [{name: "clock", description: "Now", command: ["date"]}]'
+    script "{status: 401, body: {error: {message: $HOSTILE}}}"
+    expect 2 rts doctor --endpoint
+    [[ $output == *"FAIL  endpoint"*"fix: The endpoint refuses the key."* ]]
+    is_harmless
+    model_saw '.[0].text | contains("host_clock") | not'
+
+    script '{status: 404, raw: "no"}'
+    mcp_server sdk
+    configure --arg url "$MCP_URL/stateless" '.mcp = [["good", $url, "find-pages"], ["typo", $url, "find"], ["down", "http://127.0.0.1:1/", "x"]
+        | {name: .[0], url: .[1], apiKey: {env: "MODEL_API_KEY"}, tools: [{name: "find", remoteName: .[2], description: "x"}]}]'
+    expect 2 rts doctor --endpoint --json
+    found endpoint fail /chat/completions
+    holds '[.checks[] | select(.name == "mcp").status] == ["ok", "fail", "fail"]'
+    found mcp fail "--list-tools typo"
+}
+
+# bats test_tags=once
+@test "rts doctor: says why there are no user namespaces, and how to get a cgroup" {
+    # The kernel really refuses them here. Only the signs of AppArmor and a container are staged.
+    echo 1 >one
+    run -2 --separate-stderr as_account bwrap --unshare-user --disable-userns --dev-bind / / --tmpfs /proc/sys/kernel \
+        --ro-bind /proc/sys/kernel/overflowuid{,} --ro-bind /proc/sys/kernel/overflowgid{,} \
+        --ro-bind one /proc/sys/kernel/apparmor_restrict_unprivileged_userns \
+        --setenv container podman rts doctor --json
+    holds '.error.code == "sandbox_unavailable"'
+    found sandbox fail "doctor --apparmor | sudo tee /etc/apparmor.d/rts"
+    found sandbox fail "seccomp=unconfined"
+
+    expect 0 rts doctor --apparmor
+    [[ $output == *"profile rts \"$RTS_PREFIX/bin/rts-*\" flags=(unconfined) {"*"userns,"* ]]
+
+    configure '.limits.require = "cgroup"'
+    run -2 --separate-stderr as_account bwrap --unshare-user --dev-bind / / \
+        --tmpfs /sys/fs/cgroup --remount-ro /sys/fs/cgroup rts doctor --json
+    found sandbox fail "Delegate=yes"
+}
+
+# bats test_tags=once
+@test "rts chat: from a pipe, with hostile text, a host's tool, a quota and JSON" {
+    endpoint
+    configure '.tools = [{name: "mine", description: "x", host: true}]
+        | .quotas = [{per: "channel", window: "month", turns: 1}]'
+    script "{call: [[\"host_mine\"], [\"memory_set\", {scope: \"channel\", key: \"k\", text: $HOSTILE}]]}" "{say: $HOSTILE}"
+    expect 1 rts chat --channel "$CHANNEL" < <(printf '\xef\xbb\xbf//$(touch ran) "\\\r\n\r\n/notes all\r\n/nope\r\nagain')
+    is_harmless
+    [[ $output == *'mine is marked "host":true'*"noted for the channel, k: a"*"the channel, k: a"*"not a command"*"quota: "*"try again in"* ]]
+    model_saw '.[0].body.messages[-1].content | fromjson | .message == "/$(touch ran) \"\\"'
+
+    expect 0 rts chat --channel "$CHANNEL" --json <<<$'/notes\n/history'
+    is_harmless
+    holds -s ".[0].notes[0].text == $HOSTILE and (.[1].history | length) == 2"
+
+    script '{call: [["memory_remove", {scope: "channel", key: "k"}]]}' '{}'
+    configure 'del(.quotas)'
+    expect 0 rts chat --channel "$CHANNEL" <<<forget
+    [[ $output == *"forgot for the channel, k"* ]]
+    expect 1 rts chat --channel nonsense --json </dev/null
+    failed_with bad_request channel
+}
+
+# bats test_tags=once
+@test "rts usage: adds up rotated, compressed and torn logs" {
+    mkdir log
+    audit_lines 'range(1; 101) | {durationMs: (. * 10), tokens: 3, inputTokens: 2, outputTokens: 1},
+        {event: "call", route: "/model", tokens: 3}' | gzip >log/a.jsonl.2.gz
+    {
+        printf '\xef\xbb\xbf'
+        audit_lines '{principal: "ben", channel: "c:2", time: "2026-03-01T23:30:00.000Z", tokens: 5000000000, durationMs: 12345},
+            {decision: "failed", rule: "timeout"}, {decision: "refused", rule: "quota"}, {decision: "replayed"}' | sed 's/$/\r/'
+        printf '{"version":1,"time":"2026-03'
+    } >log/a.jsonl.1
+    {
+        printf '\0\0{"version":1,"ti'
+        audit_lines '{event: "refusal", rule: "flood", count: 40}, {event: "refusal", rule: "route"},
+            {version: 2}, {time: 7}, {principal: [], tokens: "many", durationMs: -1}'
+        printf '%s\n' '[1]' '"text"' ''
+    } >log/a.jsonl
+    own log
+    configure '.auditLog = "~/log/a.jsonl" | .timeZone = "Europe/Oslo"'
+
+    expect 0 rts usage --json
+    holds '.total | [.turns, .failed, .refused, .replayed, .blocked, .tokens, .inputTokens] == [103, 1, 1, 1, 41, 5000000300, 200]'
+    holds '(.guests | map([.guest, .medianMs, .p95Ms])) == [["ben", 12300, 12300], ["mia", 500, 950], [null, 0, 0]]
+        and (.days | map([.day, .turns])) == [["2026-03-01", 102], ["2026-03-02", 1]]
+        and (.rules | map(.rule)) == ["flood", "quota", "route", "timeout"]
+        and .files == 3 and .skippedLines == 5 and (.warnings | length) == 2'
+    expect 0 rts usage --json --by channel --since 2026-03-02 --until today log/* log/a.jsonl.1
+    holds '(.channels | map([.channel, .turns])) == [["c:2", 1]] and (has("guests") | not)'
+    expect 0 rts usage --json --time-zone UTC --until 2026-03-01 --guest ben --channel c:2 - <log/a.jsonl.1
+    holds '.total.turns == 1'
+    head -c -8 log/a.jsonl.2.gz >cut.gz
+    expect 0 rts usage --json cut.gz
+    holds '.total.turns == 100 and .warnings == ["gzip could not read all of cut.gz"]'
+
+    for mistake in --since=03/01/2026 --until=2026-02-30 --top=x --by=year --time-zone=Mars log; do
+        expect 2 rts usage "$mistake" log/a.jsonl
+    done
+    expect 1 rts usage missing --json
+    failed_with not_found missing
+}
+
+# bats test_tags=once
+@test "rts usage: tables line up, fit the terminal, and show ids as text" {
+    audit_lines "{principal: $HOSTILE, tokens: 50}, {principal: \"猫猫\", tokens: 100}, {principal: \"x\"}" >log
+    LC_ALL=C.UTF-8 COLUMNS=80 expect 0 rts usage log --by guest --top 2
+    is_harmless
+    (($(LC_ALL=C.UTF-8 wc -L <<<"$output") <= 80))
+    [[ $(printf '%s\n' "${lines[@]: -4:3}" | sed 's/  █.*//' | while read -r row; do LC_ALL=C.UTF-8 wc -L <<<"$row"; done | sort -u | wc -l) == 1 ]]
+    [[ ${lines[-3]} == 猫猫*"100  ██████" && ${lines[-2]} == 'a\u0'*..*"50  ███" && ${lines[-1]} == "and 1 more"* ]]
+    expect 0 rts usage log --json
+    is_harmless
+    expect 0 rts usage /dev/null
+    [[ $output == "No turns." ]]
+}
+
+# bats test_tags=once
+@test "rts: every program's completions have exactly the options of its --help" {
+    for path in "$RTS_PREFIX"/bin/*; do
+        name=${path##*/}
+        [[ $(rts __complete "$name" -- </dev/null | cut -f 1 | sort) == "$("$name" --help | grep -oP '^  \K--[a-z0-9-]+' | sort -u)" ]] ||
+            fail "$name"
+        grep -qE "^complete .* $name( |$)" "$RTS_PREFIX/share/bash-completion/completions/$name"
+        grep -qE "^#compdef.* $name( |$)" "$RTS_PREFIX/share/zsh/site-functions/_rts"
+    done
+}
+
+# bats test_tags=once
+@test "rts: Tab completes commands, options, values, files and channels in bash and zsh" {
+    rts-state on "$CHANNEL"
+    rts-state on 'test:$(touch ran)'
+    completes() {
+        term send-keys -l -- "$1" ';' send-keys Tab '#'
+        at "[0] $2 #"
+        term send-keys C-u
+        at '[0]'
+    }
+    for shell in 'bash --norc' 'zsh -f'; do
+        # shellcheck disable=SC2086 # a command with its option
+        open_terminal $shell
+        if [[ $shell == bash* ]]; then
+            enter "source $RTS_PREFIX/share/bash-completion/completions/rts; echo ready\$?"
+        else
+            enter "PS1='[0] '; fpath+=($RTS_PREFIX/share/zsh/site-functions); autoload compinit; compinit -uD; bindkey -e; echo ready\$?"
+        fi
+        sees ready0
+        completes 'rts doc' 'rts doctor'
+        completes 'rts doctor --e' 'rts doctor --endpoint'
+        completes 'rts init --provider vl' 'rts init --provider vllm'
+        completes 'rts-sandbox --driver=p' 'rts-sandbox --driver=podman'
+        completes 'rts-turn --config conf' 'rts-turn --config config.json'
+        completes 'rts-state notes test:' "rts-state notes $CHANNEL"
+        term kill-server
+        rm -f tmux.sock
+    done
+    [[ ! -e ran ]]
+}
+
+# bats test_tags=once
+@test "rts: systemd accepts the units, and the logrotate example loses no line" {
+    examples=$RTS_PREFIX/share/rts/examples
+    expect 0 systemd-analyze verify --man=no "$examples"/systemd/*
+    [[ $output$stderr != *rts-* ]] || fail "$output$stderr"
+    grep -qx Delegate=yes "$examples/systemd/rts-bot.service"
+
+    endpoint
+    configure '.auditLog = "~/log/audit.jsonl"'
+    sed -e "s|/var/log/rts|$T/log|" -e "s/su rts rts/su $(id -un "${ACCOUNT%:*}") $(id -gn "${ACCOUNT%:*}")/" \
+        "$examples/logrotate/rts" >rotate.conf
+    for _ in 1 2; do
+        turn 0
+        PATH=$PATH:/usr/sbin expect 0 logrotate --force --state rotate.state rotate.conf
+    done
+    turn 0
+    [[ -f log/audit.jsonl.2.gz ]]
+    expect 0 rts usage --json
+    holds '.files == 3 and .total.turns == 3 and .total.tokens == 279'
+}
