@@ -71,7 +71,7 @@ calls_are_paired() {
 }
 
 @test "agent: a host tool gets its input, the turn's identity and nothing else of our environment" {
-    tool who '{parameters: {type: "object", "$schema": "http://json-schema.org/draft-07/schema#"}}' <<<'cat; env | sort'
+    tool who '{parameters: {type: "object", "$schema": "http://schemas.invalid/draft-07/schema#"}}' <<<'cat; env | sort'
     script '{call: [["host_who", {RTS_SPEAKER_ID: "1", channel: "forged"}]]}' '{}'
     agent 0 hi '.turnId = "m1" | .speaker += {name: "$(id) `x`\n", principalId: "p1"}'
     holds '.usage.toolCalls == 1'

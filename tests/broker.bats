@@ -83,16 +83,16 @@ send() {
 }
 
 @test "broker: a schema may refer only to itself, wherever a schema can stand" {
-    send '({"$ref": "https://example.com/s"} as $bad | {want: 400, body: schema(
-            {("$ref", "$dynamicRef", "$recursiveRef", "$id"): ("https://example.com/s", 1)}, {"$vocabulary": {"https://example.com/v": true}},
+    send '({"$ref": "https://schemas.invalid/s"} as $bad | {want: 400, body: schema(
+            {("$ref", "$dynamicRef", "$recursiveRef", "$id"): ("https://schemas.invalid/s", 1)}, {"$vocabulary": {"https://schemas.invalid/v": true}},
             {("properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies"): {p: $bad}},
             {("items", "contains", "additionalProperties", "unevaluatedProperties", "unevaluatedItems", "propertyNames", "not",
               "if", "then", "else", "contentSchema", "additionalItems"): ($bad, [$bad])},
             {("allOf", "anyOf", "oneOf", "prefixItems"): ([true, $bad], $bad)})})' \
-        '{want: 200, body: schema({"$schema": "https://example.com/d", "$ref": "#/$defs/a", dependencies: {a: ["b"]},
-            properties: {"$ref": {const: {"$ref": "https://example.com/data"}}, "$schema": {"$schema": "https://example.com/d"}}})}'
+        '{want: 200, body: schema({"$schema": "https://schemas.invalid/d", "$ref": "#/$defs/a", dependencies: {a: ["b"]},
+            properties: {"$ref": {const: {"$ref": "https://schemas.invalid/data"}}, "$schema": {"$schema": "https://schemas.invalid/d"}}})}'
     model_saw 'length == 1 and .[0].body.tools[0].function.parameters == {"$ref": "#/$defs/a", dependencies: {a: ["b"]},
-        properties: {"$ref": {const: {"$ref": "https://example.com/data"}}, "$schema": {}}}'
+        properties: {"$ref": {const: {"$ref": "https://schemas.invalid/data"}}, "$schema": {}}}'
 }
 
 @test "broker: echo fields carry a signature or reasoning, and nothing else" {

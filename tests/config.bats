@@ -6,7 +6,7 @@ load helpers/common
 # A turn with this change to the config must be refused: refused JQ-FILTER MESSAGE
 refused() {
     jq "$1" "$RTS_CONFIG" >changed.json
-    expect 2 rts-turn --config changed.json <<<'{"channel":"a:b","speaker":{"id":"1","name":"M"},"text":"x"}'
+    expect 2 "${OFFLINE[@]}" rts-turn --config changed.json <<<'{"channel":"a:b","speaker":{"id":"1","name":"M"},"text":"x"}'
     [[ $output == *'"code":"bad_config"'*"$2"* ]] || fail "$1" "$output"
 }
 
@@ -57,7 +57,6 @@ refused() {
 }
 
 @test "config: what only a broker can judge also fails before any model is called" {
-    # Nothing is sent to these: each is refused as it is read.
     refused '.modelUrl = "http://model.invalid/v1"' 'modelUrl: must be https://'
     refused '.modelUrl = "http://localhost.invalid/"' 'modelUrl: must be https://'
     refused '.modelUrl = "http://u:hunter2@127.0.0.1:1/"' 'must not hold a user or a password'
@@ -67,9 +66,9 @@ refused() {
     [[ -z $(snapshot) ]]
 
     configure '.modelUrl = "http://model.invalid/" | .allowHttp = true'
-    expect 0 rts-broker --check
+    expect 0 "${OFFLINE[@]}" rts-broker --check
     configure '.tools = [{name: "a", description: "", command: ["no-such-program"]}]'
-    expect 2 rts-broker --check
+    expect 2 "${OFFLINE[@]}" rts-broker --check
     failed_with bad_config "cannot run no-such-program"
 }
 
@@ -149,7 +148,7 @@ refused() {
 
 @test "config: the manual's example is a valid config" {
     sed -n '/^\.SH EXAMPLES/,/^\.EE/p' "$RTS_PREFIX/share/man/man5/rts-config.5" | sed -e '/^\./d' -e 's/\\-/-/g' >example.json
-    expect 0 rts-broker --config example.json --user "$ACCOUNT" --check
+    expect 0 "${OFFLINE[@]}" rts-broker --config example.json --user "$ACCOUNT" --check
     holds '.config | .limits == {memoryMb: 512, cpus: 1, pids: 64} and .maxCalls == 48 and .turnTimeoutMs == 120000'
 }
 

@@ -31,7 +31,7 @@ setup() {
     while read -r config; do
         script '{call: [["host_clock"]]}' '{}'
         jq --argjson documented "$config" '{uid, gid, runRoot, workspaceRoot, stateFile, tools} + $documented' "$RTS_CONFIG" >as-written.json
-        expect 0 rts-broker --config as-written.json --check
+        expect 0 "${OFFLINE[@]}" rts-broker --config as-written.json --check
         jq --arg origin "${MODEL_URL%/v1/*}" '.modelUrl |= sub("^https?://[^/]*"; $origin) | if .apiKey then .apiKey.env = "MODEL_API_KEY" else . end' \
             as-written.json >local.json
         expect 0 rts-turn --config local.json <<<'{"channel":"a:b","speaker":{"id":"1","name":"M"},"text":"hello"}'

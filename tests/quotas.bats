@@ -139,10 +139,15 @@ with sqlite3.connect(sys.argv[1]) as ledger: ledger.execute("UPDATE counters SET
     failed_with quota "lower maxOutputTokens"
 }
 
-@test "quotas: a damaged ledger fails closed, and without quotas there is none" {
-    expect 0 strace -f -o trace -e trace=openat -E ASAN_OPTIONS=detect_leaks=0 rts-turn <<<"$(request)"
+# bats test_tags=root,once
+@test "quotas: without any, a turn touches no ledger and loads no SQLite" {
+    needs_root "only root may see the files of a process that is not dumpable"
+    expect 0 strace -f -o trace -e trace=openat rts-turn <<<"$(request)"
     grep -q libcurl trace
     run ! grep -qE 'sqlite|ledger|slots' trace
+}
+
+@test "quotas: a damaged ledger fails closed" {
     configure '.quotas = [{per: "all", window: "day", turns: 5}]'
     turn 0
     head -c 8192 /dev/zero | tr '\0' x >state/channels.json.ledger

@@ -165,13 +165,19 @@ CASES
     turn 2
     failed_with system "memory.json: Permission denied"
     chmod 600 "$WORKSPACE/memory.json"
-    expect 2 strace -o /dev/null -P "$WORKSPACE/memory.json" -e inject=read:error=EIO \
-        -E ASAN_OPTIONS=detect_leaks=0 rts-state notes "$CHANNEL"
-    failed_with system "Input/output error"
     store rts-journal.json <<<'{"version":2,"shape":"unknown"}'
     turn 2
     failed_with bad_state "later rts"
     [[ $(cd "$WORKSPACE" && echo *) == "memory.json rts-journal.json" ]]
+}
+
+# bats test_tags=root,once
+@test "state: an I/O error is not damage" {
+    needs_root "only root may see the files of a process that is not dumpable"
+    store memory.json <<<'[]'
+    expect 2 strace -o /dev/null -P "$WORKSPACE/memory.json" -e inject=read:error=EIO rts-state notes "$CHANNEL"
+    failed_with system "Input/output error"
+    [[ $(ls "$WORKSPACE") == memory.json ]]
 }
 
 @test "state: a journal left by a crash is finished by whoever comes next" {

@@ -20,6 +20,10 @@ else
     ACCOUNT_KEYS=
 fi
 
+# Runs a command with no network at all, for a config that names a host which is not ours.
+OFFLINE=(unshare --net)
+[[ $EUID == 0 ]] || OFFLINE+=(--map-current-user)
+
 # Makes $T, a scratch directory of the account's, short enough for sockets, and a config in it.
 common_setup() {
     umask 022
