@@ -1,23 +1,32 @@
 /* The commands of rts-state. */
 #pragma once
 
-#include "json/json.h"
+#include "options.h"
 
 struct call {
     jv config;
-    const char *channel; /* the checked operand, for a command that takes one */
+    const char *channel; /* the checked operand, for a command that takes a channel */
+    const char *speaker; /* or a speaker */
     jv input;            /* stdin, for a command that reads it */
 };
 
-/* Sets the result's keys in *reply, which already has "ok". */
+/* Sets the result's keys in *reply, which already has "ok". A failure keeps them. */
 typedef int command_fn(const struct call *call, jv *reply, struct rts_err *err);
 
 /* channels.c */
 command_fn command_on, command_off, command_status, command_list;
 /* memory.c */
 command_fn command_notes, command_history, command_fresh;
+/* forget.c */
+command_fn command_forget;
+/* purge.c */
+command_fn command_purge;
+/* check.c */
+command_fn command_check;
 /* gc.c */
 command_fn command_gc;
+/* expire.c: gc --older-than */
+command_fn command_expire;
 /* admit.c */
 command_fn command_admit;
 /* steps.c */

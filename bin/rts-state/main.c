@@ -1,57 +1,54 @@
-/* rts-state: routing, notes and history, and the first and last steps of a turn by hand. */
+/* rts-state: routing, notes, history and their upkeep, and the first and last steps of a turn. */
 #include "commands.h"
 
-#include "cli/cli.h"
-#include "config/config.h"
+#include "base/file.h"
+#include "base/text.h"
 #include "state/routing.h"
 #include "turn/turn.h"
 
-static struct {
-    struct config_options config;
-} options;
-
-static const struct cli_option option_table[] = {
-    CONFIG_OPTIONS(options.config),
-    { 0 },
-};
-
-static const struct cli_program program = {
-    .name = "rts-state",
-    .usage = "[OPTION]... COMMAND [CHANNEL]",
-    .about = "Commands:\n"
-             "  on CHANNEL              sandbox the channel\n"
-             "  off CHANNEL             stop sandboxing it; its notes stay\n"
-             "  status CHANNEL          say whether it is sandboxed\n"
-             "  list                    list the sandboxed channels\n"
-             "  notes CHANNEL           print its notes\n"
-             "  history CHANNEL         print its recent exchanges\n"
-             "  fresh CHANNEL           clear its history; its notes stay\n"
-             "  gc                      remove what killed turns left behind\n"
-             "  admit                   route the message on stdin\n"
-             "  load                    add the channel's state to the request on stdin\n"
-             "  commit                  save the finished turn on stdin and print its reply",
-    .options = option_table,
-    .max_operands = 2,
+enum operand { NO_OPERAND, A_CHANNEL, A_SPEAKER, A_FILE };
+static const char *const operand_names[] = {
+    [A_CHANNEL] = "a channel",
+    [A_SPEAKER] = "a speaker's id",
+    [A_FILE] = "a file, or -",
 };
 
 static const struct command {
     const char *name;
-    command_fn *run;
-    bool takes_channel;
-    size_t stdin_bytes; /* 0 if it does not read stdin */
+    command_fn *run; /* NULL for those of the archive program */
+    enum operand operand;
+    bool channels, force, max_mb, older_than; /* the options that it takes */
+    size_t stdin_bytes;                       /* 0 if it does not read stdin */
 } commands[] = {
-    { "on", command_on, .takes_channel = true },
-    { "off", command_off, .takes_channel = true },
-    { "status", command_status, .takes_channel = true },
+    { "on", command_on, A_CHANNEL },
+    { "off", command_off, A_CHANNEL },
+    { "status", command_status, A_CHANNEL },
     { "list", command_list },
-    { "notes", command_notes, .takes_channel = true },
-    { "history", command_history, .takes_channel = true },
-    { "fresh", command_fresh, .takes_channel = true },
-    { "gc", command_gc },
+    { "notes", command_notes, A_CHANNEL },
+    { "history", command_history, A_CHANNEL },
+    { "fresh", command_fresh, A_CHANNEL },
+    { "backup", NULL, A_FILE, .channels = true },
+    { "restore", NULL, A_FILE, .channels = true, .force = true, .max_mb = true },
+    { "forget", command_forget, A_SPEAKER, .channels = true, .force = true },
+    { "purge", command_purge, A_CHANNEL },
+    { "check", command_check, .channels = true },
+    { "gc", command_gc, .older_than = true },
     { "admit", command_admit, .stdin_bytes = RTS_MAX_ENVELOPE_BYTES },
     { "load", command_load, .stdin_bytes = RTS_MAX_REQUEST_BYTES },
     { "commit", command_commit, .stdin_bytes = RTS_MAX_ENVELOPE_BYTES },
 };
+
+/* Ignored, the option in `gc --channel X --older-than 1d` would cost every other channel. */
+static const char *foreign_option(const struct command *command)
+{
+    if (options.channels.len > 0 && !command->channels)
+        return "channel";
+    if (options.force && !command->force)
+        return "force";
+    if (options.max_mb && !command->max_mb)
+        return "max-mb";
+    return options.older_than && !command->older_than ? "older-than" : NULL;
+}
 
 static int find_command(const struct strv *operands, const struct command **ret,
                         struct rts_err *err)
@@ -61,9 +58,13 @@ static int find_command(const struct strv *operands, const struct command **ret,
     for (const struct command *c = commands; c < commands + ARRAY_LEN(commands); c++) {
         if (!str_eq(operands->items[0], c->name))
             continue;
-        if ((operands->len == 2) != c->takes_channel)
-            return rts_fail(err, RTS_USAGE, "%s %s", c->name,
-                            c->takes_channel ? "needs a channel" : "takes no channel");
+        if (c->operand && operands->len < 2)
+            return rts_fail(err, RTS_USAGE, "%s needs %s", c->name, operand_names[c->operand]);
+        if (!c->operand && operands->len > 1)
+            return rts_fail(err, RTS_USAGE, "%s takes no channel%s", c->name,
+                            c->channels ? " but with --channel" : "");
+        if (foreign_option(c))
+            return rts_fail(err, RTS_USAGE, "%s does not take --%s", c->name, foreign_option(c));
         *ret = c;
         return 0;
     }
@@ -78,27 +79,53 @@ static int check_channel(const char *channel, struct rts_err *err)
     return channel_refine(&key, err) < 0 ? rts_context(err, "channel") : 0;
 }
 
-static int dispatch(const struct strv *operands, jv *reply, struct rts_err *err)
+static int check_speaker(const char *speaker, struct rts_err *err)
 {
-    const struct command *command;
+    struct span id = span_of(speaker);
+    if (id.len == 0 || !text_is_utf8(id) || text_chars(id) > RTS_MAX_ID_CHARS)
+        return rts_fail(err, RTS_BAD_REQUEST, "speaker: must be an id of 1 to %d characters",
+                        RTS_MAX_ID_CHARS);
+    return 0;
+}
+
+/* Returns only if it fails. */
+static int become_archive_program(char **argv, struct rts_err *err)
+{
+    AUTO_FREE char *path = path_installed("libexec/rts/archive");
+    execv(path, argv);
+    return rts_fail_errno(err, -errno, RTS_SYSTEM, "cannot run %s", path);
+}
+
+static int run(const struct command *command, const char *operand, jv *reply, struct rts_err *err)
+{
     JV_AUTO config = jv_invalid();
     JV_AUTO input = jv_invalid();
-    if (find_command(operands, &command, err) < 0 ||
-        config_load(&options.config, CONFIG_ANY, &config, err) < 0 ||
-        (command->takes_channel && check_channel(operands->items[1], err) < 0) ||
+    const char *channel = command->operand == A_CHANNEL ? operand : NULL;
+    const char *speaker = command->operand == A_SPEAKER ? operand : NULL;
+    if (config_load(&options.config, CONFIG_ANY, &config, err) < 0 ||
+        (channel && check_channel(channel, err) < 0) ||
+        (speaker && check_speaker(speaker, err) < 0) ||
         (command->stdin_bytes && cli_read_request(command->stdin_bytes, &input, err) < 0))
         return -1;
     if (turn_is_settled(input)) {
         json_replace_take(reply, json_take(&input));
         return 0;
     }
+    json_set(reply, "ok", jv_true());
+    return command->run(&(struct call){ config, channel, speaker, input }, reply, err);
+}
 
-    struct call call = { config, command->takes_channel ? operands->items[1] : NULL, input };
-    JV_AUTO result = JSON_OBJECT_OF("ok", jv_true());
-    if (command->run(&call, &result, err) < 0)
+static int dispatch(char **argv, const struct strv *operands, jv *reply, struct rts_err *err)
+{
+    const struct command *command;
+    if (find_command(operands, &command, err) < 0)
         return -1;
-    json_replace_take(reply, json_take(&result));
-    return 0;
+    for (size_t i = 0; i < options.channels.len; i++)
+        if (check_channel(options.channels.items[i], err) < 0)
+            return -1;
+    if (!command->run)
+        return become_archive_program(argv, err);
+    return run(command, strv_list(operands)[1], reply, err);
 }
 
 int main(int argc, char **argv)
@@ -108,6 +135,6 @@ int main(int argc, char **argv)
     JV_AUTO reply = jv_invalid();
     int r = cli_start(&program, argc, argv, &operands, &err);
     if (r == 0)
-        r = dispatch(&operands, &reply, &err);
+        r = dispatch(argv, &operands, &reply, &err);
     return cli_finish(r, reply, &err);
 }

@@ -57,6 +57,8 @@
 #define RTS_MAX_STATE_FILE_BYTES MIB(2)
 #define RTS_MAX_ROUTING_BYTES MIB(16)
 #define RTS_MAX_ROUTING_CHANNELS 250000
+/* How many turns' time a backup or the like waits for a channel: it queues with the guests. */
+#define RTS_UPKEEP_PATIENCE_TURNS 4
 
 /* What a worker may print. */
 #define RTS_MAX_WORKER_STDOUT_BYTES MIB(2)

@@ -54,18 +54,45 @@ const struct state_file state_journal = {
     "rts-journal.json", NULL, true, (STORE_PARTS + 1) * RTS_MAX_STATE_FILE_BYTES, OBJECT_OF(parts),
 };
 
-int state_file_set_aside(const struct store *store, const char *name, const char *why,
-                         struct rts_err *err)
+#define ASIDE_MARK ".damaged-"
+
+char *state_aside_name(const char *name)
 {
     char random[5];
     random_text(random, sizeof random - 1, ALPHABET_HEX);
     AUTO_FREE char *now = zone_format("UTC", time(NULL), "%Y%m%dT%H%M%SZ");
-    AUTO_FREE char *aside = xasprintf("%s.damaged-%s-%s", name, now, random);
+    return xasprintf("%s" ASIDE_MARK "%s-%s", name, now, random);
+}
+
+int state_file_set_aside(const struct store *store, const char *name, const char *why,
+                         struct rts_err *err)
+{
+    AUTO_FREE char *aside = state_aside_name(name);
     if (renameat(store->dir, name, store->dir, aside) < 0)
         return rts_fail_errno(err, -errno, RTS_BAD_STATE, "cannot set aside the damaged %s/%s",
                               store->path, name);
     rts_warn(err, "%s/%s was damaged (%s) and is set aside as %s", store->path, name, why, aside);
     return 0;
+}
+
+/* The file whose name `name` starts with, or NULL. */
+static const struct state_file *file_by_prefix(const char *name)
+{
+    for (size_t i = 0; i < STORE_PARTS; i++)
+        if (str_after(name, state_parts[i].name))
+            return &state_parts[i];
+    return str_after(name, state_journal.name) ? &state_journal : NULL;
+}
+
+enum store_role store_role_of(const char *name)
+{
+    const struct state_file *file = file_by_prefix(name);
+    const char *suffix = file ? str_after(name, file->name) : NULL;
+    if (str_eq(suffix, ""))
+        return STORE_ROLE_STATE;
+    if (str_eq(suffix, ".tmp"))
+        return STORE_ROLE_STAGED;
+    return str_after(suffix, ASIDE_MARK) ? STORE_ROLE_SET_ASIDE : STORE_ROLE_OTHER;
 }
 
 /* The value stays as it was found, so that keys which we do not know survive a rewrite. */
@@ -90,31 +117,50 @@ static int decode(const struct state_file *file, struct buf *text, jv *ret, stru
     return field_check(*ret, file->shape, &checked, damage);
 }
 
-int state_file_read(const struct store *store, const struct state_file *file, jv *ret,
-                    struct rts_err *err)
+/* `fault` is `system` if the file cannot be read, bad_state if it is too new, and else damage. */
+static int load(int dir, const struct state_file *file, jv *ret, struct rts_err *fault)
 {
     AUTO_BUF text = { 0 };
     JV_AUTO value = jv_invalid();
-    struct rts_err damage = { 0 };
-    int r = store->dir < 0 ? -ENOENT
-                           : file_read_regular(store->dir, file->name, file->max_bytes, &text);
+    int r = dir < 0 ? -ENOENT : file_read_regular(dir, file->name, file->max_bytes, &text);
     if (r == -ENOENT)
         return 0;
-    if (r == -EMEDIUMTYPE) {
-        error_record(&damage, RTS_BAD_REQUEST, "it is not a regular file");
-    } else if (r == -EFBIG) {
-        error_record(&damage, RTS_TOO_LARGE, "it is larger than %zu bytes", file->max_bytes);
-    } else if (r < 0) {
-        return rts_fail_errno(err, r, RTS_SYSTEM, "cannot read %s/%s", store->path, file->name);
-    } else if (decode(file, &text, &value, &damage) == 0) {
-        json_replace_take(ret, json_take(&value));
-        return 0;
-    }
-
-    if (damage.code == RTS_BAD_STATE)
-        return rts_fail(err, RTS_BAD_STATE, "%s/%s %s", store->path, file->name, damage.message);
-    if (store->locked)
-        return state_file_set_aside(store, file->name, damage.message, err);
-    rts_warn(err, "%s/%s is damaged (%s)", store->path, file->name, damage.message);
+    if (r == -EMEDIUMTYPE)
+        return rts_fail(fault, RTS_BAD_REQUEST, "it is not a regular file");
+    if (r == -EFBIG)
+        return rts_fail(fault, RTS_TOO_LARGE, "it is larger than %zu bytes", file->max_bytes);
+    if (r < 0)
+        return rts_fail(fault, RTS_SYSTEM, "%s", strerror(-r));
+    if (decode(file, &text, &value, fault) < 0)
+        return -1;
+    json_replace_take(ret, json_take(&value));
     return 0;
+}
+
+int state_file_read(const struct store *store, const struct state_file *file, jv *ret,
+                    struct rts_err *err)
+{
+    struct rts_err fault = { 0 };
+    if (load(store->dir, file, ret, &fault) == 0)
+        return 0;
+    if (fault.code == RTS_SYSTEM)
+        return rts_fail(err, RTS_SYSTEM, "cannot read %s/%s: %s", store->path, file->name,
+                        fault.message);
+    if (fault.code == RTS_BAD_STATE)
+        return rts_fail(err, RTS_BAD_STATE, "%s/%s %s", store->path, file->name, fault.message);
+    if (store->locked)
+        return state_file_set_aside(store, file->name, fault.message, err);
+    rts_warn(err, "%s/%s is damaged (%s)", store->path, file->name, fault.message);
+    return 0;
+}
+
+int store_verify(int dir, const char *name, struct rts_err *err)
+{
+    JV_AUTO value = jv_invalid();
+    if (store_role_of(name) != STORE_ROLE_STATE ||
+        load(dir, file_by_prefix(name), &value, err) == 0)
+        return 0;
+    if (err->code == RTS_BAD_STATE)
+        return -1;
+    return rts_blame(err, RTS_BAD_STATE, err->code == RTS_SYSTEM ? "cannot be read" : "is damaged");
 }

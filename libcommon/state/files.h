@@ -20,9 +20,9 @@ extern const struct state_file state_parts[STORE_PARTS], state_journal;
 MUST_CHECK int state_file_read(const struct store *store, const struct state_file *file, jv *ret,
                                struct rts_err *err);
 
+/* A new name for the damaged file `name`. */
+char *state_aside_name(const char *name);
+
 /* Renames whatever is at `name` out of the way, and warns that it did and why. */
 MUST_CHECK int state_file_set_aside(const struct store *store, const char *name, const char *why,
                                     struct rts_err *err);
-
-/* Applies and removes a journal that is still there: journal.c */
-MUST_CHECK int journal_recover(const struct store *store, struct rts_err *err);

@@ -115,7 +115,7 @@ int store_commit(const struct store *store, const jv parts[STORE_PARTS], struct 
     return 0;
 }
 
-int journal_recover(const struct store *store, struct rts_err *err)
+int store_recover(const struct store *store, struct rts_err *err)
 {
     JV_AUTO journal = jv_invalid();
     if (state_file_read(store, &state_journal, &journal, err) < 0)

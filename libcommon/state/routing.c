@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "proc/lock.h"
+#include "state/files.h"
 #include "json/fields.h"
 
 #include <fcntl.h>
@@ -107,6 +108,21 @@ static int save(const struct routing *routing, jv channels, struct rts_err *err)
     return r < 0 ? rts_fail_errno(err, r, RTS_SYSTEM, "cannot write %s", routing->path) : 0;
 }
 
+/* Makes *channels an array if it is absent. */
+static void add_missing(jv *channels, jv more)
+{
+    JV_AUTO seen = jv_object();
+    if (json_kind(*channels) == JSON_ABSENT)
+        *channels = jv_array();
+    JSON_EACH(it, *channels)
+        json_set(&seen, json_str(it.value), jv_true());
+    JSON_EACH(it, more) {
+        if (!json_has(seen, json_str(it.value)))
+            json_push(channels, it.value);
+        json_set(&seen, json_str(it.value), jv_true());
+    }
+}
+
 /* Under the lock: the saved channels, or the initial ones, which are then saved. */
 static int load_or_seed(jv config, const struct routing *routing, jv *ret, struct rts_err *err)
 {
@@ -114,10 +130,7 @@ static int load_or_seed(jv config, const struct routing *routing, jv *ret, struc
         return -1;
     if (json_kind(*ret) != JSON_ABSENT)
         return 0;
-    *ret = jv_array();
-    JSON_EACH(it, json_peek(config, "initialChannels"))
-        if (!routing_has(*ret, json_str(it.value)))
-            json_push(ret, it.value);
+    add_missing(ret, json_peek(config, "initialChannels"));
     return save(routing, *ret, err);
 }
 
@@ -150,4 +163,40 @@ int routing_set(jv config, const char *channel, bool enabled, struct rts_err *er
     if (enabled)
         json_push(&changed, channel);
     return save(&routing, changed, err);
+}
+
+int routing_inspect(jv config, jv *ret, struct rts_err *err)
+{
+    CLEANUP(routing_close) struct routing routing = { .dir = -1 };
+    struct stat st;
+    if (lstat(json_get_str(config, "stateFile"), &st) < 0 && errno == ENOENT)
+        return 0;
+    return routing_open(config, &routing, err) ?: load(&routing, ret, err);
+}
+
+/* A link, not a rename: if the file went missing, even briefly, its channels would be off. */
+static int keep_damaged(const struct routing *routing, struct rts_err *err)
+{
+    AUTO_FREE char *aside = state_aside_name(routing->name);
+    if (linkat(routing->dir, routing->name, routing->dir, aside, 0) < 0)
+        return rts_fail_errno(err, -errno, RTS_BAD_STATE, "cannot set aside the damaged %s",
+                              routing->path);
+    rts_warn(err,
+             "%s was damaged and is set aside as %s; turn on any channel that is newer than "
+             "the backup",
+             routing->path, aside);
+    return 0;
+}
+
+int routing_add(jv config, jv more, bool replace_damaged, struct rts_err *err)
+{
+    CLEANUP(routing_close) struct routing routing = { .dir = -1 };
+    JV_AUTO channels = jv_invalid();
+    if (routing_open(config, &routing, err) < 0)
+        return -1;
+    if (load_or_seed(config, &routing, &channels, err) < 0 &&
+        (!replace_damaged || err->code != RTS_BAD_STATE || keep_damaged(&routing, err) < 0))
+        return -1;
+    add_missing(&channels, more);
+    return save(&routing, channels, err);
 }

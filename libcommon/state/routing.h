@@ -14,3 +14,9 @@ bool routing_has(jv channels, const char *channel);
 
 /* Durable on return, and safe beside other writers. */
 MUST_CHECK int routing_set(jv config, const char *channel, bool enabled, struct rts_err *err);
+
+/* Turns on each of the checked keys in `more`, as one change. */
+MUST_CHECK int routing_add(jv config, jv more, bool replace_damaged, struct rts_err *err);
+
+/* routing_read that writes nothing, and leaves *ret alone if there is no file. */
+MUST_CHECK int routing_inspect(jv config, jv *ret, struct rts_err *err);

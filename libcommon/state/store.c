@@ -9,63 +9,90 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-static int open_workspace(struct store *store)
+static const struct access_rule {
+    bool creates, locks, recovers;
+    int64_t turns; /* how many turns' time it waits for the lock */
+} rules[] = {
+    [STORE_WRITE] = { .creates = true, .locks = true, .recovers = true, .turns = 1 },
+    [STORE_READ] = { .locks = true, .recovers = true },
+    [STORE_HOLD] = { .locks = true, .turns = RTS_UPKEEP_PATIENCE_TURNS },
+    [STORE_CLAIM] = { .creates = true, .locks = true, .turns = RTS_UPKEEP_PATIENCE_TURNS },
+    [STORE_IF_IDLE] = { .locks = true },
+    [STORE_INSPECT] = { 0 },
+};
+
+static int open_workspace(struct store *store, bool create)
 {
+    const char *name = basename(store->path);
     fd_close(&store->dir);
-    store->dir =
-        openat(store->root, basename(store->path), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    store->created = create && mkdirat(store->root, name, 0700) == 0;
+    if (create && !store->created && errno != EEXIST)
+        return -errno;
+    store->dir = openat(store->root, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     return store->dir < 0 ? -errno : 0;
 }
 
-static int lock_for_writing(struct store *store, deadline_t deadline)
+/* The lock's last holder may have removed or replaced the directory that we have open. */
+static int is_in_place(const struct store *store)
 {
-    /* The holder that we waited for may have removed the directory that we hold. */
-    for (struct stat st = { 0 }; st.st_nlink == 0;) {
-        store->created = mkdirat(store->root, basename(store->path), 0700) == 0;
-        if (!store->created && errno != EEXIST)
-            return -errno;
-        int r = open_workspace(store) ?: lock_wait(store->dir, deadline);
-        if (r == -ENOENT)
+    struct stat held, named;
+    if (fstat(store->dir, &held) < 0 ||
+        fstatat(store->root, basename(store->path), &named, AT_SYMLINK_NOFOLLOW) < 0)
+        return errno == ENOENT ? 0 : -errno;
+    return held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+}
+
+static int open_and_lock(struct store *store, const struct access_rule *rule, deadline_t deadline)
+{
+    while (!store->locked) {
+        int r = open_workspace(store, rule->creates);
+        if (r == -ENOENT && rule->creates && deadline_left_ms(deadline) > 0)
             continue;
-        if (r < 0 || fstat(store->dir, &st) < 0)
-            return r ?: -errno;
+        if (r < 0 || !rule->locks)
+            return r == -ENOENT && !rule->creates ? 0 : r;
+        if (rule->turns == 0 && flock(store->dir, LOCK_EX | LOCK_NB) < 0)
+            return 0;
+        r = lock_wait(store->dir, deadline) ?: is_in_place(store);
+        if (r < 0)
+            return r;
+        store->locked = r > 0;
     }
-    store->locked = true;
     return 0;
 }
 
-static int lock_if_free(struct store *store)
+int store_open_named(jv config, const char *name, enum store_access access_wanted,
+                     struct store *ret, struct rts_err *err)
 {
-    int r = open_workspace(store);
-    store->locked = r == 0 && flock(store->dir, LOCK_EX | LOCK_NB) == 0;
-    return r == -ENOENT ? 0 : r;
-}
-
-int store_open(jv config, const char *channel, enum store_access access_wanted, struct store *ret,
-               struct rts_err *err)
-{
+    const struct access_rule *rule = &rules[access_wanted];
     const char *root = json_get_str(config, "workspaceRoot");
-    *ret = (struct store){
-        .path = xasprintf("%s/%s", root, digest_of(span_of(channel)).hex),
-        .root = -1,
-        .dir = -1,
-    };
-    if (access_wanted == STORE_READ && access(root, F_OK) < 0 && errno == ENOENT)
+    *ret = (struct store){ .path = xasprintf("%s/%s", root, name), .root = -1, .dir = -1 };
+    if (!rule->creates && access(root, F_OK) < 0 && errno == ENOENT)
         return 0;
     ret->root = dir_open_private(root, "workspaceRoot", err);
     if (ret->root < 0)
         return -1;
 
-    int64_t patience = json_get_int(config, "turnTimeoutMs", 0);
-    int r = access_wanted == STORE_READ ? lock_if_free(ret)
-                                        : lock_for_writing(ret, deadline_in(patience));
+    int64_t patience = rule->turns * json_get_int(config, "turnTimeoutMs", 0);
+    int r = open_and_lock(ret, rule, deadline_in(patience));
     if (r == -ETIMEDOUT)
         return rts_fail(err, RTS_BUSY, "the channel was busy with other turns for %" PRId64 " ms",
                         patience);
     if (r < 0)
         return rts_fail_errno(err, r, r == -ENOTDIR || r == -ELOOP ? RTS_BAD_STATE : RTS_SYSTEM,
                               "cannot open the workspace %s", ret->path);
-    return ret->locked ? journal_recover(ret, err) : 0;
+    return ret->locked && rule->recovers ? store_recover(ret, err) : 0;
+}
+
+int store_open(jv config, const char *channel, enum store_access access_wanted, struct store *ret,
+               struct rts_err *err)
+{
+    return store_open_named(config, store_name(channel).hex, access_wanted, ret, err);
+}
+
+bool store_is_channel(const char *name)
+{
+    size_t length = strspn(name, ALPHABET_HEX);
+    return length == sizeof(struct digest) - 1 && !name[length];
 }
 
 void store_close(struct store *store)

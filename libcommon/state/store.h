@@ -14,6 +14,12 @@ enum store_part {
 enum store_access {
     STORE_WRITE, /* waits for the lock, for at most turnTimeoutMs, and then is `busy` */
     STORE_READ,  /* never waits and never creates; each part is whole, but they may differ in age */
+
+    /* For upkeep. These take the files as they are, with any commit that a crash interrupted. */
+    STORE_HOLD,    /* waits for the lock, for several turns' time, and never creates */
+    STORE_CLAIM,   /* the same, but creates */
+    STORE_IF_IDLE, /* takes the lock only if it is free, and never creates */
+    STORE_INSPECT, /* takes no lock, and never creates */
 };
 
 /* Starts as { 0 }. */
@@ -26,6 +32,23 @@ struct store {
 /* Whoever gets the lock first finishes the commit that a crash may have interrupted. */
 MUST_CHECK int store_open(jv config, const char *channel, enum store_access access_wanted,
                           struct store *ret, struct rts_err *err);
+
+/* The same for the directory `name` in workspaceRoot, whose channel need not be known. */
+MUST_CHECK int store_open_named(jv config, const char *name, enum store_access access_wanted,
+                                struct store *ret, struct rts_err *err);
+
+/* Finishes an interrupted commit, in a workspace that is locked for upkeep. */
+MUST_CHECK int store_recover(const struct store *store, struct rts_err *err);
+
+/* The name of a channel's workspace. */
+static inline struct digest store_name(const char *channel)
+{
+    return digest_of(span_of(channel));
+}
+
+/* Whether `name` could be a channel's. pi-roundtable-sandbox keeps other directories beside them.
+ */
+bool store_is_channel(const char *name);
 
 /* Unlocks. A workspace that we made and never wrote to is removed again. */
 void store_close(struct store *store);
@@ -41,3 +64,17 @@ MUST_CHECK int store_read(const struct store *store, enum store_part part, jv *r
 /* Replaces the parts that are not absent, all or none. They are on disk when this returns 0. */
 MUST_CHECK int store_commit(const struct store *store, const jv parts[STORE_PARTS],
                             struct rts_err *err);
+
+/* What a name at the top of a workspace stands for. */
+enum store_role {
+    STORE_ROLE_STATE,  /* a part, or the journal */
+    STORE_ROLE_STAGED, /* of a commit; garbage once the workspace is locked and recovered */
+    STORE_ROLE_SET_ASIDE,
+    STORE_ROLE_OTHER,
+};
+
+enum store_role store_role_of(const char *name);
+
+/* Fails if `name` is a state file that a turn could not use, with a message that follows its path.
+ */
+MUST_CHECK int store_verify(int dir, const char *name, struct rts_err *err);

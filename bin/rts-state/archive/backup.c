@@ -1,0 +1,165 @@
+/* backup: the routing, then each workspace as it is while we hold its lock. It changes none. */
+#include "../bounds.h"
+#include "../tree.h"
+#include "../workspaces.h"
+#include "commands.h"
+#include "destination.h"
+#include "meter.h"
+#include "pack.h"
+
+#include "base/file.h"
+#include "base/zone.h"
+#include "state/routing.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/param.h>
+
+struct backup {
+    jv config;
+    jv channels; /* an object with a key for each channel in the archive: its workspace's name */
+    struct packer packer;
+    const char *workspace;
+    size_t skipped;
+};
+
+static void backup_free(struct backup *backup)
+{
+    pack_free(&backup->packer);
+    jv_free(backup->channels);
+    jv_free(backup->config);
+}
+
+static int skip(struct backup *backup, const char *path, const char *why, struct rts_err *err)
+{
+    backup->skipped++;
+    rts_warn(err, "skipped %.512s: %s", path, why);
+    return 0;
+}
+
+static int add_content(struct backup *backup, const struct tree_entry *entry, struct rts_err *err)
+{
+    char chunk[ARCHIVE_CHUNK_BYTES];
+    for (off_t at = 0; at < entry->st.st_size;) {
+        size_t wanted = (size_t)MIN(entry->st.st_size - at, ARCHIVE_CHUNK_BYTES);
+        ssize_t n = pread(entry->fd, chunk, wanted, at);
+        if (n < 0 || cancel_requested())
+            return rts_fail_errno(err, n < 0 ? -errno : -ECANCELED, RTS_SYSTEM, "cannot read %s",
+                                  entry->path);
+        if (n == 0) { /* a writer that takes no lock, and the header is already out */
+            rts_warn(err, "%.512s shrank while it was read, and ends in zeros", entry->path);
+            memset(chunk, 0, wanted);
+            n = (ssize_t)wanted;
+        }
+        if (pack_content(&backup->packer, (struct span){ chunk, (size_t)n }, err) < 0)
+            return -1;
+        at += n;
+    }
+    return 0;
+}
+
+static int add_entry(const struct tree_entry *entry, void *context, struct rts_err *err)
+{
+    struct backup *backup = context;
+    /* What a guest left must not stop a backup, but one without the notes is no backup. */
+    if (entry->obstacle && entry->depth == 1 && store_is_channel(backup->workspace) &&
+        store_role_of(entry->name) == STORE_ROLE_STATE && S_ISREG(entry->st.st_mode) &&
+        entry->st.st_size <= TREE_MAX_HOLE_BYTES)
+        return rts_fail(err, RTS_BAD_STATE, "cannot back up %s: %s", entry->path, entry->obstacle);
+    if (entry->obstacle)
+        return skip(backup, entry->path, entry->obstacle, err);
+
+    char target[PATH_MAX] = "";
+    if (S_ISLNK(entry->st.st_mode) && readlinkat(entry->fd, "", target, sizeof target - 1) < 0)
+        return rts_fail_errno(err, -errno, RTS_SYSTEM, "cannot read %s", entry->path);
+    AUTO_FREE char *path = xasprintf(FORMAT_WORKSPACES "%s", entry->path);
+    if (pack_entry(&backup->packer, path, &entry->st, *target ? target : NULL, err) < 0)
+        return -1;
+    return S_ISREG(entry->st.st_mode) ? add_content(backup, entry, err) : 0;
+}
+
+static int add_workspace(struct backup *backup, const char *name, struct rts_err *err)
+{
+    AUTO_STORE store = { 0 };
+    if (store_open_named(backup->config, name, STORE_HOLD, &store, err) < 0) {
+        /* Not a directory, or a stranger such as lost+found. */
+        if (err->code == RTS_BAD_STATE || (err->code == RTS_SYSTEM && !store_is_channel(name)))
+            return skip(backup, name, err->message, err);
+        return rts_context(err, "%s", json_get_str(backup->channels, name) ?: name);
+    }
+    if (!store.locked)
+        return 0;
+
+    struct stat st;
+    AUTO_FREE char *path = xasprintf(FORMAT_WORKSPACES "%s", name);
+    if (fstat(store.dir, &st) < 0)
+        return rts_fail_errno(err, -errno, RTS_SYSTEM, "cannot read %s", store.path);
+    if (store_is_channel(name))
+        json_set(&backup->channels, name, jv_true());
+    backup->workspace = name;
+    return pack_entry(&backup->packer, path, &st, NULL, err)
+               ?: tree_walk(store.dir, name, add_entry, backup, err);
+}
+
+static int add_manifest(struct backup *backup, struct rts_err *err)
+{
+    JV_AUTO all = jv_invalid();
+    if (routing_read(backup->config, &all, err) < 0)
+        return -1;
+    bool whole = options.channels.len == 0;
+    JV_AUTO routed = workspaces_chosen(all, &options.channels);
+    backup->channels = workspaces_keys(routed, &(struct strv){ 0 });
+
+    AUTO_FREE char *now = zone_format("UTC", time(NULL), "%Y-%m-%dT%H:%M:%SZ");
+    JV_AUTO manifest = JSON_OBJECT_OF("version", json_integer(FORMAT_VERSION), "createdAt", now,
+                                      "whole", whole, "routed", routed);
+    JV_AUTO text = json_dumped(manifest);
+    return pack_text(&backup->packer, FORMAT_MANIFEST, json_text(text), err);
+}
+
+static int add_workspaces(struct backup *backup, struct rts_err *err)
+{
+    AUTO_STRV names = { 0 };
+    if (workspaces_list(backup->config, &options.channels, &names, err) < 0)
+        return -1;
+    for (size_t i = 0; i < names.len; i++) {
+        meter_show("Backing up", i + 1, names.len, "workspaces");
+        if (add_workspace(backup, names.items[i], err) < 0 || pack_flush(&backup->packer, err) < 0)
+            return -1;
+    }
+    for (const char *const *key = strv_list(&options.channels); *key; key++)
+        if (!json_has(backup->channels, store_name(*key).hex))
+            return rts_fail(err, RTS_NOT_FOUND, "%s is not on and has no workspace", *key);
+    return 0;
+}
+
+/* In a workspace, one channel's guests might be handed everyone's notes. */
+static int check_place(jv config, const char *resolved, struct rts_err *err)
+{
+    if (path_within(resolved, json_get_str(config, "workspaceRoot")) ||
+        str_after(resolved, json_get_str(config, "stateFile")))
+        return rts_fail(err, RTS_USAGE, "%s is part of the state; put the backup elsewhere",
+                        resolved);
+    return 0;
+}
+
+int command_backup(const char *file, jv *reply, struct rts_err *err)
+{
+    CLEANUP(destination_close) struct destination destination = NO_DESTINATION;
+    CLEANUP(backup_free) struct backup backup = { 0 };
+    AUTO_FREE char *resolved = str_eq(file, "-") ? NULL : path_resolve(file);
+    if (destination_open(file, &destination, err) < 0 ||
+        config_load(&options.config, CONFIG_ANY, &backup.config, err) < 0 ||
+        (resolved && check_place(backup.config, resolved, err) < 0))
+        return -1;
+    if (pack_open(&backup.packer, destination.fd, file, err) < 0 ||
+        add_manifest(&backup, err) < 0 || add_workspaces(&backup, err) < 0 ||
+        pack_finish(&backup.packer, err) < 0 || destination_publish(&destination, err) < 0)
+        return rts_context(err, "no backup was made");
+
+    if (backup.packer.cost > MIB(ARCHIVE_DEFAULT_MAX_MB))
+        rts_warn(err, "to restore this, pass --max-mb %" PRId64, backup.packer.cost / MIB(1) + 1);
+    *reply = JSON_OBJECT_OF("ok", jv_true(), "channels", json_len(backup.channels), "skipped",
+                            backup.skipped, "bytes", backup.packer.written);
+    return 0;
+}

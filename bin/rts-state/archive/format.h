@@ -1,0 +1,30 @@
+/* The backup format, which share/doc/state.md describes: what its writer and its reader share. */
+#pragma once
+
+#include "base/digest.h"
+
+#include <archive.h>
+#include <sha2.h>
+
+#define FORMAT_VERSION 1
+#define FORMAT_MANIFEST "rts-backup.json"     /* the first entry */
+#define FORMAT_WORKSPACES "workspaces/"       /* what the path of every other starts with */
+#define FORMAT_CHECKSUM "rts-backup.checksum" /* the last */
+
+/*
+ * Tar has no checksum of the content and need not notice a lost end, and libarchive does not check
+ * gzip's. So we keep our own, of each entry's head and content.
+ */
+void checksum_head(SHA2_CTX *sum, mode_t type, const char *path, size_t size);
+void checksum_content(SHA2_CTX *sum, struct span bytes);
+/* Of all that has been added so far. */
+struct digest checksum_value(const SHA2_CTX *sum);
+
+struct compression {
+    const char *suffix, *short_suffix;
+    int (*write)(struct archive *archive);
+    int (*read)(struct archive *archive);
+};
+
+/* Ends with { 0 }. */
+extern const struct compression compressions[];

@@ -1,0 +1,16 @@
+/* Reading an archive into an empty directory. */
+#pragma once
+
+#include "json/json.h"
+
+struct unpack_job {
+    int from, into;
+    int64_t max_bytes;
+    jv wanted; /* an object whose keys are the workspaces to keep; if it is empty, all are */
+};
+
+/*
+ * Makes one directory in `into` for each wanted workspace, unsynced, and gives the checked
+ * manifest. Success means that the whole archive is sound; after a failure, discard `into`.
+ */
+MUST_CHECK int unpack(const struct unpack_job *job, jv *ret, struct rts_err *err);

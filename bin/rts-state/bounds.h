@@ -1,0 +1,24 @@
+/* The limits that only rts-state enforces. */
+#pragma once
+
+#include "base/bounds.h"
+
+/* Paths that one result lists. */
+#define STATE_MAX_LISTED 100
+
+/* A workspace's tree. Each level holds a descriptor, and a path must stay within PATH_MAX. */
+#define TREE_MAX_DEPTH 64
+#define TREE_MAX_PATH_BYTES 3072
+/* A hole costs a guest nothing, but a backup reads it and a restore writes it. */
+#define TREE_MAX_HOLE_BYTES MIB(64)
+
+/* What restore unpacks. An entry costs a block, so the same bound limits their number. */
+#define ARCHIVE_DEFAULT_MAX_MB 4096
+#define ARCHIVE_LARGEST_MAX_MB (1L << 30)
+#define ARCHIVE_ENTRY_COST_BYTES KIB(4)
+/* The routing file, and a few keys. */
+#define ARCHIVE_MAX_MANIFEST_BYTES (RTS_MAX_ROUTING_BYTES + KIB(1))
+#define ARCHIVE_CHUNK_BYTES KIB(64)
+/* Output that may wait in memory, so that a slow reader does not keep a channel locked. */
+#define ARCHIVE_MAX_PENDING_BYTES MIB(16)
+#define ARCHIVE_PROGRESS_INTERVAL_MS 100

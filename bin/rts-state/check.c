@@ -1,0 +1,96 @@
+/* check: reads every file as a turn would, but takes no lock and sets nothing aside. */
+#include "bounds.h"
+#include "commands.h"
+#include "tree.h"
+#include "workspaces.h"
+
+#include "state/routing.h"
+
+#include <fcntl.h>
+
+struct check {
+    jv config, keys;
+    const char *workspace; /* the one that is being read, or "" */
+    jv problems;
+    size_t channels, files, n_problems;
+};
+
+static void check_free(struct check *check)
+{
+    jv_free(check->keys);
+    jv_free(check->problems);
+}
+
+static void add_problem(struct check *check, const char *path, const char *message)
+{
+    if (check->n_problems++ < STATE_MAX_LISTED)
+        json_push_take(&check->problems, JSON_OBJECT_OF("path", path, "message", message, "channel",
+                                                        json_peek(check->keys, check->workspace)));
+}
+
+static int check_entry(const struct tree_entry *entry, void *context, struct rts_err *err)
+{
+    struct check *check = context;
+    AUTO_FREE char *path =
+        xasprintf("%s/%s", json_get_str(check->config, "workspaceRoot"), entry->path);
+    bool is_ours = entry->depth == 1 && store_is_channel(check->workspace);
+    struct rts_err fault = { 0 };
+    check->files += !S_ISDIR(entry->st.st_mode);
+    if (is_ours && store_verify(entry->dir, entry->name, &fault) < 0) {
+        error_prefix(&fault, RTS_NO_ERROR, "%s", path);
+        add_problem(check, path, fault.message);
+    } else if (is_ours && store_role_of(entry->name) == STORE_ROLE_SET_ASIDE) {
+        rts_warn(err, "%s was set aside as damaged; repair and rename it, or delete it", path);
+    } else if (entry->obstacle) {
+        rts_warn(err, "a backup would skip %.512s: %s", path, entry->obstacle);
+    }
+    return 0;
+}
+
+static int read_workspace(struct check *check, struct store *store, struct rts_err *err)
+{
+    if (store_open_named(check->config, check->workspace, STORE_INSPECT, store, err) < 0)
+        return -1;
+    if (store->dir < 0)
+        return 0;
+    if (store_is_channel(check->workspace) && faccessat(store->dir, ".", W_OK | X_OK, 0) < 0)
+        return rts_fail_errno(err, -errno, RTS_BAD_STATE, "a turn cannot write in %s", store->path);
+    return tree_walk(store->dir, check->workspace, check_entry, check, err);
+}
+
+static int check_workspace(const char *name, void *context, struct rts_err *err)
+{
+    struct check *check = context;
+    AUTO_STORE store = { 0 };
+    check->workspace = name;
+    int r = read_workspace(check, &store, err);
+    if (r < 0 && err->code == RTS_CANCELLED)
+        return -1;
+    if (r < 0 && store_is_channel(name))
+        add_problem(check, store.path, err->message);
+    else if (r < 0)
+        rts_warn(err, "%s", err->message);
+    check->channels += store_is_channel(name) && (r < 0 || store.dir >= 0);
+    return 0;
+}
+
+int command_check(const struct call *call, jv *reply, struct rts_err *err)
+{
+    CLEANUP(check_free) struct check check = { call->config, jv_invalid(), "", jv_array() };
+    JV_AUTO routed = jv_invalid();
+    if (routing_inspect(call->config, &routed, err) < 0)
+        add_problem(&check, json_get_str(call->config, "stateFile"), err->message);
+    check.files = check.n_problems > 0 || json_kind(routed) != JSON_ABSENT;
+    check.keys = workspaces_keys(routed, &options.channels);
+    if (workspaces_each(call->config, &options.channels, check_workspace, &check, err) < 0)
+        return -1;
+
+    json_set(reply, "channels", check.channels);
+    json_set(reply, "files", check.files);
+    json_set(reply, "problems", check.problems);
+    if (check.n_problems == 0)
+        return 0;
+    return rts_fail(err, RTS_BAD_STATE, "found %zu problem%s %s", check.n_problems,
+                    check.n_problems == 1 ? ":" : "s; the first:",
+                    json_get_str(json_at(check.problems, 0), "message"));
+}

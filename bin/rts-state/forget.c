@@ -1,0 +1,113 @@
+/* forget: removes one guest from each channel in one commit, and says where it could not look. */
+#include "bounds.h"
+#include "commands.h"
+#include "guest.h"
+#include "workspaces.h"
+
+#include "base/file.h"
+
+struct forgetting {
+    const struct call *call;
+    struct guest_tally tally;
+    size_t channels, n_unsearched;
+    jv unsearched;
+};
+
+static void parts_free(jv (*parts)[STORE_PARTS])
+{
+    for (size_t i = 0; i < STORE_PARTS; i++)
+        jv_free((*parts)[i]);
+}
+
+static void add_unsearched(struct forgetting *job, const char *dir, const char *name)
+{
+    if (job->n_unsearched++ < STATE_MAX_LISTED)
+        json_push_take(&job->unsearched, json_format("%s/%s", dir, name));
+}
+
+/* Quotas and the audit log name principals, so that is the id which an operator may have at hand.
+ */
+static void warn_if_principal(jv replies, const char *id, struct rts_err *err)
+{
+    JSON_EACH(it, replies) {
+        const char *speaker = json_get_str(it.value, "speakerId");
+        if (speaker && !str_eq(speaker, id) && str_eq(json_get_str(it.value, "principalId"), id))
+            rts_warn(err, "%s is the principal of the speaker %s, who was not forgotten", id,
+                     speaker);
+    }
+}
+
+static int forget_in_parts(struct forgetting *job, const struct store *store, struct rts_err *err)
+{
+    CLEANUP(parts_free) jv parts[STORE_PARTS] = { 0 };
+    struct guest_tally tally = job->tally;
+    bool changed = false;
+    for (enum store_part part = 0; part < STORE_PARTS; part++) {
+        JV_AUTO items = jv_invalid();
+        if (store_read(store, part, &items, err) < 0)
+            return -1;
+        if (part == STORE_REPLIES)
+            warn_if_principal(items, job->call->speaker, err);
+        parts[part] = guest_remove(part, items, job->call->speaker, &tally);
+        changed |= json_kind(parts[part]) != JSON_ABSENT;
+    }
+    /* A commit may leave its last step for later, and with it the old files. We may not. */
+    if (changed && (store_commit(store, parts, err) < 0 || store_recover(store, err) < 0))
+        return -1;
+    if (tally.anonymous > job->tally.anonymous)
+        rts_warn(err, "%s has messages that name no speaker; `fresh` clears them", store->path);
+    job->tally = tally;
+    job->channels += changed;
+    return 0;
+}
+
+static int forget_in_other_files(struct forgetting *job, const struct store *store,
+                                 struct rts_err *err)
+{
+    AUTO_STRV names = { 0 };
+    int r = dir_list(store->dir, &names);
+    for (size_t i = 0; r == 0 && i < names.len; i++) {
+        enum store_role role = store_role_of(names.items[i]);
+        if (role == STORE_ROLE_STAGED || (role == STORE_ROLE_SET_ASIDE && options.force))
+            r = dir_remove_tree(store->dir, names.items[i]) ?: (fsync(store->dir) < 0 ? -errno : 0);
+        else if (role != STORE_ROLE_STATE)
+            add_unsearched(job, store->path, names.items[i]);
+    }
+    return r < 0 ? rts_fail_errno(err, r, RTS_SYSTEM, "cannot clear out %s", store->path) : 0;
+}
+
+static int forget_in_workspace(const char *name, void *context, struct rts_err *err)
+{
+    struct forgetting *job = context;
+    jv config = job->call->config;
+    AUTO_STORE store = { 0 };
+    if (!store_is_channel(name))
+        add_unsearched(job, json_get_str(config, "workspaceRoot"), name);
+    else if (store_open_named(config, name, STORE_HOLD, &store, err) < 0)
+        return -1;
+    if (!store.locked)
+        return 0;
+    if (store_recover(&store, err) < 0 || forget_in_parts(job, &store, err) < 0)
+        return -1;
+    return forget_in_other_files(job, &store, err);
+}
+
+int command_forget(const struct call *call, jv *reply, struct rts_err *err)
+{
+    struct forgetting job = { .call = call, .unsearched = jv_array() };
+    workspaces_sweep(call->config, err);
+    int r = workspaces_each(call->config, &options.channels, forget_in_workspace, &job, err);
+    if (job.n_unsearched > 0)
+        rts_warn(err,
+                 "the guest's text may remain in what was not searched: %s%s (--force deletes "
+                 "damaged files)",
+                 json_text(json_at(job.unsearched, 0)).data,
+                 job.n_unsearched > 1 ? " and more" : "");
+    json_set(reply, "speaker", call->speaker);
+    json_set(reply, "channels", job.channels);
+    json_set(reply, "notes", job.tally.removed[STORE_NOTES]);
+    json_set(reply, "exchanges", job.tally.removed[STORE_HISTORY]);
+    json_set(reply, "replies", job.tally.removed[STORE_REPLIES]);
+    json_set_take(reply, "unsearched", job.unsearched);
+    return r;
+}

@@ -1,0 +1,105 @@
+/* The walk. Distrusts every entry, and expects it to be swapped for another at any moment. */
+#include "tree.h"
+
+#include "bounds.h"
+
+#include "base/file.h"
+
+#include <fcntl.h>
+
+struct walk {
+    tree_fn *visit;
+    void *context;
+};
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void tree_sort(struct strv *names)
+{
+    if (names->len > 0)
+        qsort(names->items, names->len, sizeof *names->items, compare_names);
+}
+
+static const char *find_obstacle(const struct tree_entry *entry)
+{
+    mode_t mode = entry->st.st_mode;
+    if (entry->depth > TREE_MAX_DEPTH || strlen(entry->path) > TREE_MAX_PATH_BYTES)
+        return "its path is too long";
+    if (S_ISLNK(mode)) /* at the top, it could stand in for a folder that is given to a sandbox */
+        return entry->depth == 1 ? "it is a link at the top of a workspace" : NULL;
+    return S_ISREG(mode) || S_ISDIR(mode) ? NULL : "it is a FIFO, a socket or a device";
+}
+
+/* Few blocks alone may only mean a file system that compresses. */
+static bool is_mostly_holes(int fd, const struct stat *st)
+{
+    return S_ISREG(st->st_mode) && st->st_size - st->st_blocks * 512 > TREE_MAX_HOLE_BYTES &&
+           lseek(fd, 0, SEEK_HOLE) < st->st_size;
+}
+
+/* By way of O_PATH, which opens nothing, so that what we open is what we looked at. */
+static int open_entry(struct tree_entry *entry)
+{
+    AUTO_CLOSE int handle = openat(entry->dir, entry->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    if (handle < 0 || fstat(handle, &entry->st) < 0)
+        return -errno;
+    entry->obstacle = find_obstacle(entry);
+    if (entry->obstacle)
+        return 0;
+    AUTO_FREE char *same = xasprintf("/proc/self/fd/%d", handle);
+    AUTO_CLOSE int fd =
+        S_ISLNK(entry->st.st_mode) ? fd_take(&handle) : open(same, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return -errno;
+    if (is_mostly_holes(fd, &entry->st))
+        entry->obstacle = "it is a huge sparse file";
+    else
+        entry->fd = fd_take(&fd);
+    return 0;
+}
+
+static int walk_directory(const struct walk *walk, const struct tree_entry *parent,
+                          struct rts_err *err);
+
+static int walk_entry(const struct walk *walk, const struct tree_entry *parent, const char *name,
+                      struct rts_err *err)
+{
+    AUTO_FREE char *path = xasprintf("%s/%s", parent->path, name);
+    struct tree_entry entry = { parent->fd, name, path, parent->depth + 1, .fd = -1 };
+    int r = cancel_requested() ? -ECANCELED : open_entry(&entry);
+    AUTO_CLOSE int fd = entry.fd;
+    if (r == -ENOENT && entry.st.st_mode == 0)
+        return 0; /* removed since it was listed */
+    if (r == -EACCES || (fd >= 0 && S_ISDIR(entry.st.st_mode) && faccessat(fd, ".", X_OK, 0) < 0)) {
+        entry.obstacle = "its permissions forbid reading it";
+        entry.fd = -1;
+    } else if (r < 0) {
+        return rts_fail_errno(err, r, RTS_SYSTEM, "cannot read %s", path);
+    }
+    if (walk->visit(&entry, walk->context, err) < 0)
+        return -1;
+    return entry.fd >= 0 && S_ISDIR(entry.st.st_mode) ? walk_directory(walk, &entry, err) : 0;
+}
+
+static int walk_directory(const struct walk *walk, const struct tree_entry *parent,
+                          struct rts_err *err)
+{
+    AUTO_STRV names = { 0 };
+    int r = dir_list(parent->fd, &names);
+    if (r < 0 && r != -ENOENT)
+        return rts_fail_errno(err, r, RTS_SYSTEM, "cannot list %s", parent->path);
+    tree_sort(&names);
+    for (size_t i = 0; i < names.len; i++)
+        if (walk_entry(walk, parent, names.items[i], err) < 0)
+            return -1;
+    return 0;
+}
+
+int tree_walk(int dir, const char *name, tree_fn *visit, void *context, struct rts_err *err)
+{
+    return walk_directory(&(struct walk){ visit, context },
+                          &(struct tree_entry){ .fd = dir, .path = name }, err);
+}

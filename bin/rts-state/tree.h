@@ -1,0 +1,28 @@
+/* Walking a workspace, where a guest may have left anything. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+
+#include <sys/stat.h>
+
+struct tree_entry {
+    int dir; /* the one that it is in */
+    const char *name;
+    const char *path; /* from workspaceRoot */
+    size_t depth;     /* 1 at the top of a workspace */
+    struct stat st;
+    int fd;               /* a file or directory open for reading, or the link itself */
+    const char *obstacle; /* why a backup cannot hold it, or NULL; with one, `fd` is -1 */
+};
+
+typedef int tree_fn(const struct tree_entry *entry, void *context, struct rts_err *err);
+
+/*
+ * Visits everything in the workspace `name`, open as `dir`, in order of name and parents first.
+ * Follows no link, and opens only regular files and directories.
+ */
+MUST_CHECK int tree_walk(int dir, const char *name, tree_fn *visit, void *context,
+                         struct rts_err *err);
+
+void tree_sort(struct strv *names);
