@@ -12,6 +12,15 @@
 
 enum { HELP_COLUMN = 26 };
 
+/* Lets a host that may be killed take us with it: its death closes its end of our stdout. */
+static int watch_reader(void)
+{
+    bool wanted = str_eq(getenv("RTS_CANCEL_UNREAD"), "1");
+    unsetenv("RTS_CANCEL_UNREAD"); /* our children have their keepers */
+    int r = wanted ? cancel_watch(STDOUT_FILENO, 0) : 0;
+    return r == -EPERM ? 0 : r; /* a file has no reader to lose */
+}
+
 static int prepare_process(void)
 {
     /* A closed stdout must not become the next file that we open. */
@@ -23,7 +32,7 @@ static int prepare_process(void)
     if (setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 }) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0)
         return -errno;
     json_init();
-    return cancel_init();
+    return cancel_init() ?: watch_reader();
 }
 
 static void describe_option(struct buf *out, const struct cli_option *option)
