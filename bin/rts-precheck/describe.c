@@ -31,10 +31,10 @@ jv precheck_describe(jv config, jv request)
     buf_add_str(&text, contract);
     buf_printf(&text,
                "- A run has %g seconds, %" PRId64 " MiB and %" PRId64 " calls, refused ones "
-               "included. The time zone is %s.\n\n",
+               "included.\n\n",
                (double)json_get_int(request, "timeoutMs", 0) / 1000,
                json_get_int(json_peek(section, "limits"), "memoryMb", 0),
-               json_get_int(section, "maxCalls", 0), json_get_str(request, "timeZone"));
+               json_get_int(section, "maxCalls", 0));
     buf_add_str(&text, json_len(grant) ? "A script may call these tools, by server:"
                                        : "A script may call no MCP tools.");
     JSON_EACH(server, grant) {
