@@ -1,0 +1,23 @@
+// Finds at start-up what would otherwise fail a guest's turn.
+import type { Config, RtsOptions, Secret } from "./config.ts";
+import { findProgram } from "./programs.ts";
+import { runSync } from "./run-sync.ts";
+
+/** A config with its defaults filled in. */
+export interface CheckedConfig extends Config {
+    stateFile: string;
+    uid: number;
+    gid: number;
+    apiKey?: Secret;
+    tools: { name: string; host?: boolean }[];
+    mcp: { name: string; apiKey?: Secret }[];
+}
+
+/** Checks the programs, the config and the sandbox of a turn. Throws an RtsError. */
+export function checkInstallation(options: RtsOptions = {}): CheckedConfig {
+    for (const name of ["rts-turn", "rts-state"]) findProgram(name, options.binDir);
+    const command = { program: "rts-broker", args: ["--check"] };
+    const { config } = runSync<{ config: CheckedConfig }>(command, options);
+    runSync({ program: "rts-sandbox", args: ["--check"] }, options);
+    return config;
+}

@@ -1,0 +1,59 @@
+// Which installation a call acts on. The programs check the config; this only carries it.
+import { randomUUID } from "node:crypto";
+import { closeSync, openSync, unlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { badConfig } from "./error.ts";
+
+/** The contents of a config file; see rts-config(5). */
+export type Config = Readonly<Record<string, unknown>>;
+
+/** Where a secret is. */
+export type Secret =
+    { env: string } | { file: string } | { command: readonly string[] } | { host: true };
+
+export interface ProgramOptions {
+    /** Where the programs are. By default, beside the `rts-turn` on PATH. */
+    binDir?: string | undefined;
+    /** `UID:GID`, for a process that is root: the account that the programs become. */
+    user?: string | undefined;
+    /** Hears of trouble that did not stop the work. By default, `process.emitWarning`. */
+    onWarning?: ((message: string) => void) | undefined;
+}
+
+export interface RtsOptions extends ProgramOptions {
+    /** A config file, or its contents. By default, the file that the programs find. */
+    config?: string | Config | undefined;
+}
+
+export function warn(options: ProgramOptions, message: string): void {
+    if (options.onWarning) options.onWarning(message);
+    else process.emitWarning(message, "RtsWarning");
+}
+
+/** JSON would leave these out or make them null, and a default would silently take their place. */
+function refuseLoss(key: string, value: unknown): unknown {
+    if (typeof value === "function") throw badConfig(`${key}: cannot be a function`);
+    if (typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value)))
+        throw badConfig(`${key}: cannot be ${value}, which is not a JSON number`);
+    return value;
+}
+
+export function configText(config: Config): string {
+    return `${JSON.stringify(config, refuseLoss, 2)}\n`;
+}
+
+/** A descriptor of a file that holds the config and has no name, so that nothing is left behind. */
+export function openConfig(config: Config): number {
+    const text = configText(config);
+    const path = join(tmpdir(), `rts-config-${randomUUID()}`);
+    const fd = openSync(path, "wx", 0o600);
+    try {
+        unlinkSync(path);
+        writeFileSync(fd, text);
+        return fd;
+    } catch (error) {
+        closeSync(fd);
+        throw error;
+    }
+}

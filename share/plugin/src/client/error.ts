@@ -1,0 +1,42 @@
+// A failure of an rts program, or of starting one.
+
+/** The `error` of a result; rts(7) lists the codes. */
+export interface Failure {
+    code: string;
+    message: string;
+    retryable?: boolean;
+    reason?: string;
+    status?: number;
+    retryAfterMs?: number;
+}
+
+/** The message is for the operator. Show a guest `failureNotice(error)`. */
+export class RtsError extends Error {
+    override name = "RtsError";
+    readonly code: string;
+    readonly retryable: boolean;
+    readonly reason: string | undefined;
+    readonly status: number | undefined;
+    readonly retryAfterMs: number | undefined;
+    /** What else the result held, such as the `usage` of a turn that failed. */
+    readonly details: Readonly<Record<string, unknown>>;
+
+    constructor(failure: Failure, details: Record<string, unknown> = {}) {
+        super(failure.message);
+        this.code = failure.code;
+        this.retryable = failure.retryable ?? false;
+        this.reason = failure.reason;
+        this.status = failure.status;
+        this.retryAfterMs = failure.retryAfterMs;
+        this.details = details;
+    }
+}
+
+export function badConfig(message: string): RtsError {
+    return new RtsError({ code: "bad_config", message });
+}
+
+export function messageOf(error: unknown): string {
+    if (error instanceof Error) return error.message || error.name;
+    return typeof error === "string" ? error : "something that is not an Error was thrown";
+}

@@ -1,0 +1,177 @@
+// Fetching a URL that a stranger chose; see rts-safefetch(1), which holds the rules.
+import { isIP } from "node:net";
+import type { Command } from "./command.ts";
+import type { ProgramOptions } from "./config.ts";
+import { badConfig, RtsError } from "./error.ts";
+import { run } from "./run.ts";
+import { runSync } from "./run-sync.ts";
+
+/** The URL is not public, or its answer broke a bound. `cause` is the RtsError. */
+export class UnsafeUrlError extends Error {
+    override name = "UnsafeUrlError";
+}
+
+/** The server declared a body of more than `maxBytes`. */
+export class ResponseTooLargeError extends UnsafeUrlError {
+    readonly status: number;
+    readonly headers: Headers;
+
+    constructor(message: string, status: number, headers: Headers, options?: ErrorOptions) {
+        super(message, options);
+        this.status = status;
+        this.headers = headers;
+    }
+}
+
+export interface PublicUrlOptions extends Pick<ProgramOptions, "binDir" | "onWarning"> {
+    signal?: AbortSignal | undefined;
+    /** For everything, DNS included: 1 to 120,000, by default 60,000. */
+    timeoutMs?: number | undefined;
+    /** Ranges to treat as public, such as "10.1.2.0/24". */
+    allowCidrs?: readonly string[] | undefined;
+}
+
+export interface SafeFetchOptions extends PublicUrlOptions {
+    /** On the wire and decoded: 1 to 32 MiB, by default 5 MiB. */
+    maxBytes?: number | undefined;
+    /** 0 to 10, by default 5. */
+    maxRedirects?: number | undefined;
+    /** If false, a redirect is the result. */
+    followRedirects?: boolean | undefined;
+    /** Never a guest's. They go only to the URL's own origin. */
+    headers?: ConstructorParameters<typeof Headers>[0];
+    /** Follow a redirect from HTTPS to HTTP. */
+    allowDowngrade?: boolean | undefined;
+    /** More certificate authorities to trust. */
+    caFile?: string | undefined;
+}
+
+export interface SafeFetchResult {
+    /** Where the redirects ended. */
+    url: string;
+    status: number;
+    statusText?: string;
+    headers: Headers;
+    data: Uint8Array;
+}
+
+interface Head {
+    url: string;
+    status: number;
+    statusText: string;
+    headers: Record<string, string>;
+    setCookie?: string[];
+}
+
+function refuseSeams(options: object): void {
+    const { resolve, transport } = options as Record<string, unknown>;
+    const seam = typeof options === "function" || resolve ? "resolve" : transport && "transport";
+    if (seam)
+        throw badConfig(
+            `${seam}: rts-safefetch looks up and connects, in another process; to reach a server ` +
+                "of your own, name its address in allowCidrs",
+        );
+}
+
+function flag(name: string, value: string | number | boolean | undefined): string[] {
+    if (value === undefined || value === false) return [];
+    return value === true ? [name] : [name, String(value)];
+}
+
+/** The URL and the headers go on stdin, since a command line is public. */
+function fetchCommand(args: string[], request: object, options: PublicUrlOptions): Command {
+    const ranges = (options.allowCidrs ?? []).flatMap((range) => flag("--allow-cidr", range));
+    return {
+        program: "rts-safefetch",
+        args: [...args, ...ranges, ...flag("--timeout-ms", options.timeoutMs)],
+        request,
+        env: {}, // it parses a stranger's bytes, so it is shown none of our secrets
+    };
+}
+
+function headersOf(head: Head): Headers {
+    const cookies = (head.setCookie ?? []).map((value) => ["set-cookie", value] as const);
+    const others = Object.entries(head.headers).filter(([name]) => name !== "set-cookie");
+    const headers = new Headers();
+    for (const [name, value] of [...others, ...cookies]) {
+        try {
+            headers.append(name, Buffer.from(value).toString("latin1")); // Headers holds bytes
+        } catch {
+            // A header that is not legal HTTP is no reason to lose the page.
+        }
+    }
+    return headers;
+}
+
+function classify(error: unknown): unknown {
+    if (!(error instanceof RtsError)) return error;
+    const { code, reason, message } = error;
+    if (code === "too_large" && reason === "declared") {
+        const head = error.details as unknown as Head;
+        return new ResponseTooLargeError(message, head.status, headersOf(head), { cause: error });
+    }
+    const unsafe =
+        ["unsafe_url", "too_large"].includes(code) ||
+        (code === "upstream" && (reason === "connect" || reason === "encoding"));
+    return unsafe ? new UnsafeUrlError(message, { cause: error }) : error;
+}
+
+async function ask<T>(args: string[], request: object, options: PublicUrlOptions): Promise<T> {
+    refuseSeams(options);
+    const { binDir, onWarning, signal } = options;
+    try {
+        return await run(fetchCommand(args, request, options), { binDir, onWarning, signal });
+    } catch (error) {
+        throw signal?.aborted ? signal.reason : classify(error);
+    }
+}
+
+/** GETs a URL, connecting only to public addresses at every hop. A 4xx or 5xx is a result. */
+export async function safeFetch(
+    url: string | URL,
+    options: SafeFetchOptions = {},
+): Promise<SafeFetchResult> {
+    const args = [
+        "--base64",
+        "--stdin-headers",
+        ...flag("--max-bytes", options.maxBytes),
+        ...flag("--max-redirects", options.maxRedirects),
+        ...flag("--no-follow", options.followRedirects === false),
+        ...flag("--allow-downgrade", options.allowDowngrade === true),
+        ...flag("--ca-file", options.caFile),
+    ];
+    const request = { url: String(url), headers: Object.fromEntries(new Headers(options.headers)) };
+    const answer = await ask<Head & { base64: string }>(args, request, options);
+    return {
+        url: answer.url,
+        status: answer.status,
+        statusText: answer.statusText,
+        headers: headersOf(answer),
+        data: new Uint8Array(Buffer.from(answer.base64, "base64")),
+    };
+}
+
+/** It connects to nothing, and so pins nothing: fetch the URL with `safeFetch`. */
+export async function assertPublicUrl(
+    url: string | URL,
+    options: PublicUrlOptions = {},
+): Promise<URL> {
+    return new URL((await ask<{ url: string }>(["--check"], { url: String(url) }, options)).url);
+}
+
+/** False for anything but an IPv4 or IPv6 address. Each call runs a process. */
+export function isPublicAddress(
+    address: string,
+    { binDir }: Pick<ProgramOptions, "binDir"> = {},
+): boolean {
+    const family = isIP(address);
+    if (family === 0) return false;
+    const url = `http://${family === 6 ? `[${address}]` : address}/`;
+    try {
+        runSync(fetchCommand(["--check"], { url }, {}), { binDir });
+        return true;
+    } catch (error) {
+        if (error instanceof RtsError && error.code === "unsafe_url") return false;
+        throw error;
+    }
+}

@@ -1,0 +1,87 @@
+// Our side of --host: answers a program's calls for keys and tools. See rts-host(7).
+import { scrubDiagnostic } from "../text/scrub.ts";
+import type { Line } from "./command.ts";
+import { type ProgramOptions, warn } from "./config.ts";
+import { messageOf } from "./error.ts";
+
+export type Answer = { value: string } | { refusal: string };
+export type Handler = (call: Line, signal: AbortSignal) => Promise<Answer>;
+export type Awaitable<T> = T | Promise<T>;
+
+export interface HostOptions extends ProgramOptions {
+    /** Hears of progress, such as `{event: "tool", name}`. Ignore events that you do not know. */
+    onEvent?: ((event: Line) => void) | undefined;
+}
+
+/** Own keys only: "constructor" is a legal name for a tool or a server. */
+export function hookNamed<T>(hooks: Readonly<Record<string, T>> | undefined, name: unknown) {
+    return hooks && Object.hasOwn(hooks, String(name)) ? hooks[String(name)] : undefined;
+}
+
+/** Answers with one hook's key or not at all. What the hook throws may quote a key, so it stays. */
+export async function answerWithKey(read: () => unknown): Promise<Answer> {
+    let value: unknown;
+    try {
+        value = await read();
+    } catch (error) {
+        throw new Error(`it threw ${error instanceof Error ? error.name : typeof error}`);
+    }
+    if (typeof value !== "string") throw new Error("it gave no key");
+    return { value };
+}
+
+export class HostCalls {
+    readonly #handlers: ReadonlyMap<unknown, Handler>;
+    readonly #options: HostOptions;
+    readonly #pending = new Map<unknown, AbortController>();
+    #closed = false;
+
+    constructor(handlers: Record<string, Handler>, options: HostOptions) {
+        this.#handlers = new Map(Object.entries(handlers));
+        this.#options = options;
+    }
+
+    receive(line: Line, send: (answer: object) => void): void {
+        if (this.#closed) return;
+        if ("call" in line) void this.#answer(line, send);
+        else if ("cancel" in line) this.#pending.get(line.cancel)?.abort();
+        else if ("event" in line) void this.#announce(line);
+    }
+
+    /** Aborts the calls that are running, and starts no more. */
+    close(): void {
+        this.#closed = true;
+        for (const call of this.#pending.values()) call.abort();
+    }
+
+    async #answer(line: Line, send: (answer: object) => void): Promise<void> {
+        const { id } = line;
+        const call = new AbortController();
+        this.#pending.set(id, call);
+        try {
+            const handler = this.#handlers.get(line.call);
+            if (!handler) throw new Error("this host does not answer such calls");
+            const answer = await handler(line, call.signal);
+            if (!call.signal.aborted) send({ id, ...answer });
+        } catch (error) {
+            if (call.signal.aborted) return;
+            send({ id, error: "failed" });
+            this.#report([line.call, line.name ?? line.server].join(" ").trim(), error);
+        } finally {
+            this.#pending.delete(id);
+            call.abort();
+        }
+    }
+
+    async #announce(event: Line): Promise<void> {
+        try {
+            await this.#options.onEvent?.(event);
+        } catch (error) {
+            this.#report("onEvent", error);
+        }
+    }
+
+    #report(what: string, error: unknown): void {
+        warn(this.#options, `${what} failed: ${scrubDiagnostic(messageOf(error))}`);
+    }
+}

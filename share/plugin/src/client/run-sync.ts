@@ -1,0 +1,20 @@
+// Runs a program while this process waits: for start-up, and for hosts that cannot await.
+import { spawnSync } from "node:child_process";
+import { type Command, conclude, launch, parseLine } from "./command.ts";
+import type { RtsOptions } from "./config.ts";
+
+/** Twice the largest routing file, which is the largest result that is read this way. */
+const MAX_RESULT_BYTES = 32 * 1024 * 1024;
+
+export function runSync<T>(command: Command, options: RtsOptions): T {
+    const input = command.request ? JSON.stringify(command.request) : "";
+    const { stdout, stderr, status, signal, error } = launch(command, options, (path, args, how) =>
+        spawnSync(path, args, { ...how, input, maxBuffer: MAX_RESULT_BYTES }),
+    );
+    const ending = {
+        result: parseLine(String(stdout)),
+        status: error?.message ?? signal ?? `status ${status}`,
+        stderr: String(stderr ?? ""),
+    };
+    return conclude(command, ending, options);
+}

@@ -1,0 +1,39 @@
+// rts-plugin: the exports of pi-roundtable-sandbox, for a pi-roundtable host.
+export { RtsError } from "../client/error.ts";
+export {
+    assertPublicUrl,
+    isPublicAddress,
+    type PublicUrlOptions,
+    ResponseTooLargeError,
+    type SafeFetchOptions,
+    type SafeFetchResult,
+    safeFetch,
+    UnsafeUrlError,
+} from "../client/fetch.ts";
+export type { Speaker as SandboxSpeaker } from "../client/turn.ts";
+export { isSandboxAddress } from "./admission.ts";
+export { SandboxChannelStore } from "./channel-store.ts";
+export { type SandboxClaimOptions, sandboxClaim } from "./claim.ts";
+export { sandboxCommands } from "./commands.ts";
+export {
+    type ScopedDelegationContext,
+    ScopedSandboxDelegator,
+    type ScopedSandboxDelegatorOptions,
+} from "./delegator.ts";
+export type {
+    HostTool,
+    HostToolContext,
+    McpServer,
+    SandboxCredentialScope,
+    SandboxRuntimeOptions,
+    ToolSpec,
+} from "./options.ts";
+export {
+    PRECHECK_ENTRYPOINT,
+    type PrecheckMcpServer,
+    type PrecheckScriptRunnerOptions,
+    precheckScriptRunner,
+} from "./precheck-runner.ts";
+export * from "./replaced.ts";
+export { type SandboxReply, SandboxRuntime } from "./runtime.ts";
+export { SANDBOX, type SandboxOptions, type SandboxService, sandbox } from "./sandbox.ts";

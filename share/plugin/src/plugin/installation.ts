@@ -1,0 +1,82 @@
+// The programs, config and hooks that turns run with, checked against each other.
+import { resolve } from "node:path";
+import { type CheckedConfig, checkInstallation } from "../client/check.ts";
+import type { Config, RtsOptions, Secret } from "../client/config.ts";
+import { badConfig } from "../client/error.ts";
+import type { KeyHook } from "../client/turn.ts";
+import { saveConfig } from "./config-file.ts";
+import {
+    explainImage,
+    type Hooks,
+    refuseBesideFile,
+    refuseSeams,
+    type SandboxRuntimeOptions,
+    sortOptions,
+} from "./options.ts";
+
+/** What a pi-roundtable host supplies where the operator has said nothing. */
+export interface HostDefaults {
+    login: KeyHook;
+    timeZone: string;
+}
+
+const isFromHost = (secret: Secret | undefined) => secret !== undefined && "host" in secret;
+
+/** The settings that do more than name a hook. */
+function ownSettings(settings: Config, hooks: Hooks): [string, unknown][] {
+    const count = (list: unknown) => (Array.isArray(list) ? list.length : -1);
+    const onlyHooks: Config = {
+        apiKey: hooks.apiKey !== undefined,
+        tools: count(settings.tools) === Object.keys(hooks.tools).length,
+        mcp: count(settings.mcp) === Object.keys(hooks.mcpKeys).length,
+    };
+    return Object.entries(settings).filter(([key]) => onlyHooks[key] !== true);
+}
+
+function matchNames(what: string, asked: string[], offered: string[]): void {
+    for (const name of asked)
+        if (!offered.includes(name))
+            throw badConfig(`${what}${name}: is "host":true in the config, but has no function`);
+    for (const name of offered)
+        if (!asked.includes(name))
+            throw badConfig(`${what}${name}: has a function, but is not "host":true in the config`);
+}
+
+/** A key's function that is never asked would leave some other key to pay. */
+function matchHooks({ apiKey, tools, mcp }: CheckedConfig, hooks: Hooks): void {
+    const names = (entries: { name: string }[]) => entries.map(({ name }) => name);
+    const servers = mcp.filter((server) => isFromHost(server.apiKey));
+    matchNames("", isFromHost(apiKey) ? ["apiKey"] : [], hooks.apiKey ? ["apiKey"] : []);
+    matchNames("tool ", names(tools.filter(({ host }) => host)), Object.keys(hooks.tools));
+    matchNames("the key of MCP server ", names(servers), Object.keys(hooks.mcpKeys));
+}
+
+export class Installation {
+    readonly rts: RtsOptions;
+    readonly hooks: Hooks;
+    readonly stateFile: string;
+
+    /** Under a host, a config that is made from the options is also saved, for its operators. */
+    constructor(options: SandboxRuntimeOptions, host?: HostDefaults) {
+        refuseSeams(options);
+        const { config: file, binDir, onWarning } = options;
+        const { settings, hooks } = sortOptions(options);
+        if (file !== undefined) refuseBesideFile(ownSettings(settings, hooks), file);
+        const made = {
+            version: 1,
+            ...settings,
+            ...(host && options.apiKey === undefined && { apiKey: { host: true } }),
+            timeZone: settings.timeZone ?? host?.timeZone,
+        };
+        const rts = { binDir, onWarning, config: file === undefined ? made : resolve(file) };
+        const checked = explainImage(options, () => checkInstallation(rts));
+        if (isFromHost(checked.apiKey) && options.apiKey === undefined) hooks.apiKey = host?.login;
+        matchHooks(checked, hooks);
+
+        // The account can rewrite a file in its own directory, so root does not ask it again.
+        this.rts = { ...rts, user: `${checked.uid}:${checked.gid}` };
+        if (host && file === undefined) this.rts.config = saveConfig(made, checked, this.rts);
+        this.hooks = hooks;
+        this.stateFile = checked.stateFile;
+    }
+}

@@ -1,0 +1,30 @@
+// Where to end a message that cannot hold all of a text.
+
+/** Enough of what follows to see the end of a custom emoji or a long grapheme. */
+const LOOKAHEAD_CHARS = 128;
+const MARKUP = /<(?:a?:\w{1,32}:|[@#][!&\u200B]{0,2})\d{1,32}>/g;
+const graphemes = new Intl.Segmenter("en", { granularity: "grapheme" });
+
+/** The index after `count` code points, which is what Discord counts. */
+export function indexAfter(text: string, count: number): number {
+    return [...text.slice(0, 2 * count)].slice(0, count).join("").length;
+}
+
+function breakInWord(text: string, end: number): number {
+    const around = text.slice(0, end + LOOKAHEAD_CHARS);
+    for (const { index, 0: markup } of around.matchAll(MARKUP))
+        if (index < end && end < index + markup.length) return index;
+    // One grapheme that fills a whole message is no emoji, and has to be cut.
+    return graphemes.segment(around).containing(end)?.index || end;
+}
+
+/** A first part of at most `room` code points, ending at a paragraph, line or word if it can. */
+export function breakText(text: string, room: number): [string, string] {
+    const end = indexAfter(text, room);
+    for (const separator of ["\n\n", "\n", " "]) {
+        const at = text.lastIndexOf(separator, end);
+        if (at > end / 2) return [text.slice(0, at), text.slice(at + separator.length)];
+    }
+    const at = breakInWord(text, end);
+    return [text.slice(0, at), text.slice(at)];
+}

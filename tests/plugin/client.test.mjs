@@ -1,0 +1,126 @@
+// Runs in a folder that has no pi-roundtable.
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
+import { test } from "node:test";
+import { RtsError, runTurn, state } from "rts-plugin/client";
+import {
+    descendants,
+    eventually,
+    isRunning,
+    modelRequests,
+    newConfig,
+    saved,
+    script,
+    T,
+    toolResults,
+} from "./support.mjs";
+
+const request = { channel: "discord:1", speaker: { id: "42", name: "Mia" }, text: "Hi" };
+const hostTool = (name) => ({ name, description: name, host: true });
+
+test("the client needs no pi-roundtable", async () => {
+    await assert.rejects(import("rts-plugin"), /pi-roundtable/);
+});
+
+test("a bot routes, runs and inspects a turn, and leaves no file or descriptor behind", async () => {
+    process.env.TMPDIR = fs.mkdtempSync(`${T}/tmp`);
+    const config = { ...newConfig(), tools: ["clock", "constructor"].map(hostTool) };
+    const events = [];
+    const warnings = [];
+    const rts = {
+        config,
+        tools: { clock: (_, { speaker }) => `noon for ${speaker.principalId}` },
+        onEvent: ({ name }) => events.push(name),
+        onWarning: (warning) => warnings.push(warning),
+    };
+    const channels = state(rts);
+    const message = {
+        channel: "irc:#a",
+        authorId: "42",
+        authorName: "Mia",
+        text: "Hi \uD83D",
+        mentionsBot: true,
+        speaker: {},
+    };
+    assert.equal((await channels.admit(message)).route, "host");
+    assert.equal((await channels.on("irc:#a")).enabled, true);
+    assert.equal((await channels.admit({ ...message, authorIsBot: true })).route, "drop");
+
+    const descriptors = fs.readdirSync("/proc/self/fd").length;
+    const note = { scope: "channel", key: "k", text: "t" };
+    script({ call: [["host_clock"], ["host_constructor"], ["memory_set", note]] }, {});
+    const reply = await runTurn((await channels.admit(message)).request, rts);
+    assert.deepEqual(
+        [reply.text, reply.usage.modelCalls, reply.sandbox.driver],
+        ["Hello there.", 2, "bwrap"],
+    );
+    assert.match(toolResults()[0], /noon for 42/);
+    assert.deepEqual(events, ["clock", "constructor"]);
+    assert.match(warnings[0], /tool constructor failed: .* no function/);
+    assert.deepEqual(await channels.notes("irc:#a"), [note]);
+    assert.equal((await channels.history("irc:#a")).length, 2);
+    await channels.fresh("irc:#a");
+    assert.deepEqual(await channels.history("irc:#a"), []);
+    assert.equal((await channels.off("irc:#a")).enabled, false);
+    assert.deepEqual(await channels.list(), ["discord:1"]);
+    assert.deepEqual(fs.readdirSync(process.env.TMPDIR), []);
+    await eventually(() => fs.readdirSync("/proc/self/fd").length <= descriptors);
+});
+
+test("every way of failing is an RtsError", async () => {
+    const config = newConfig();
+    const failure = (turn, options) =>
+        runTurn(turn, { config, ...options }).catch((error) => error);
+    assert.equal(
+        (await failure({ ...request, speaker: { id: 42, name: "Mia" } })).code,
+        "bad_request",
+    );
+    assert.equal((await failure({ ...request, text: "x".repeat(4_000_000) })).code, "too_large");
+    assert.equal((await failure(request, { signal: AbortSignal.abort() })).code, "cancelled");
+    script({ status: 401, body: {} });
+    const refused = await failure(request);
+    assert.deepEqual(
+        [refused instanceof RtsError, refused.status, refused.details.usage.modelCalls],
+        [true, 401, 1],
+    );
+
+    script({ hang: true });
+    const early = new AbortController();
+    const justStarted = failure(request, { signal: early.signal });
+    early.abort();
+    assert.equal((await justStarted).code, "cancelled");
+    script({ hang: true });
+    const killed = failure(request);
+    await eventually(() => modelRequests().length > 0);
+    process.kill(descendants()[0], "SIGKILL");
+    assert.match((await killed).message, /rts-turn gave no result \(SIGKILL\)/);
+});
+
+test("no child outlives a host that is killed", async () => {
+    const config = saved(newConfig());
+    script({ hang: true });
+    const holder = new AbortController();
+    const holding = runTurn(request, { config, signal: holder.signal }).catch(() => {});
+    await eventually(() => modelRequests().length === 1);
+
+    // One turn that is with the model, and a reset that waits for the channel which we hold.
+    const program = `import { runTurn, state } from "rts-plugin/client";
+        const config = ${JSON.stringify(config)};
+        state({ config }).fresh("discord:1");
+        runTurn(${JSON.stringify({ ...request, channel: "discord:2" })}, { config });`;
+    const path = `doomed-${process.pid}.mjs`;
+    fs.writeFileSync(path, program);
+    const host = spawn(process.execPath, [path], { stdio: "inherit" });
+    await eventually(() => modelRequests().length === 2);
+    const children = descendants(host.pid);
+    const names = children.map((pid) => fs.readFileSync(`/proc/${pid}/comm`, "utf8").trim());
+    for (const name of ["rts-state", "rts-turn", "rts-broker", "worker"])
+        assert.ok(names.includes(name), name);
+    host.kill("SIGKILL");
+    await once(host, "exit");
+    await eventually(() => !children.some(isRunning));
+    holder.abort();
+    await holding;
+});
