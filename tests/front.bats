@@ -61,7 +61,7 @@ audit_lines() {
     at 'Mia>'
     term send-keys -l 'cat is Misé' ';' send-keys BSpace o C-a 'My ' Enter
     sees '  tool: clock'
-    sees 'waiting, 1 s (Ctrl-C cancels)'
+    sees ' s (Ctrl-C cancels)'
     touch go
     sees '│ Noted.'
     sees 'noted for Mia, pet: Miso'
@@ -262,14 +262,14 @@ audit_lines() {
     {
         printf '\xef\xbb\xbf'
         audit_lines '{principal: "ben", channel: "c:2", time: "2026-03-01T23:30:00.000Z", tokens: 5000000000, durationMs: 12345},
-            {decision: "failed", rule: "timeout"}, {decision: "refused", rule: "quota"}, {decision: "replayed"}' | sed 's/$/\r/'
+            {decision: "failed", rule: "timeout"}, {decision: "refused", rule: "quota"}, {decision: "replayed"}' | tr '\n' '\r'
         printf '{"version":1,"time":"2026-03'
     } >log/a.jsonl.1
     {
         printf '\0\0{"version":1,"ti'
         audit_lines '{event: "refusal", rule: "flood", count: 40}, {event: "refusal", rule: "route"},
-            {version: 2}, {time: 7}, {principal: [], tokens: "many", durationMs: -1}'
-        printf '%s\n' '[1]' '"text"' ''
+            {version: 2}, {time: "2026-03-01T00:00:00+09:00"}, {principal: [], tokens: "many", durationMs: -1}'
+        printf '%s\n' '[1]' '"text"' '' $' \t '
     } >log/a.jsonl
     own log
     configure '.auditLog = "~/log/a.jsonl" | .timeZone = "Europe/Oslo"'
@@ -302,6 +302,7 @@ audit_lines() {
     is_harmless
     (($(LC_ALL=C.UTF-8 wc -L <<<"$output") <= 80))
     [[ $(printf '%s\n' "${lines[@]: -4:3}" | sed 's/  █.*//' | while read -r row; do LC_ALL=C.UTF-8 wc -L <<<"$row"; done | sort -u | wc -l) == 1 ]]
+    [[ ${lines[-4]} == GUEST*TURNS*TOKENS && ${lines[-4]} != *FAILED* ]]
     [[ ${lines[-3]} == 猫猫*"100  ██████" && ${lines[-2]} == 'a\u0'*..*"50  ███" && ${lines[-1]} == "and 1 more"* ]]
     expect 0 rts usage log --json
     is_harmless

@@ -2,6 +2,7 @@
 # A key is held in a variable that is not exported, and only builtins touch it.
 # shellcheck disable=SC2034,SC2154 # variables shared with rts and its other files
 
+ulimit -c 0
 unset key
 key=
 

@@ -65,7 +65,7 @@ unpack_logs() {
 
 # A crash, or rotation by truncating, can leave any number of NULs. No real line is near the cut.
 sum_up() {
-    unpack_logs | tr -d '\0' | cut -b -65536 |
+    unpack_logs | tr -d '\0' | tr '\r\t' '\n ' | cut -b -65536 |
         TZ=$zone show usage 'facts($since; $until; $channel; $guest)' -Rn \
             --arg since "${opt[since]:-}" --arg until "${opt[until]:-}" \
             --arg channel "${opt[channel]:-}" --arg guest "${opt[guest]:-}" |

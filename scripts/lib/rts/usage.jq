@@ -10,7 +10,10 @@ def amount: if type == "number" and . >= 0 and . < 1e15 then floor else 0 end;
 def key: if type == "string" then tojson else "null" end;
 
 # The local day of a minute, or null.
-def day_of: try (. + ":00Z" | fromdate | localtime | "\(.[0])-\(.[1] + 101 | tostring[1:])-\(.[2] + 100 | tostring[1:])") catch null;
+def day_of:
+    def two_digits: . + 100 | tostring[1:];
+    try (. + ":00Z" | fromdate | localtime | "\(.[0])-\(.[1] + 1 | two_digits)-\(.[2] | two_digits)")
+    catch null;
 
 def outcome:
     if .event == "refusal" then "blocked\t\(.count // 1 | amount)"
@@ -20,8 +23,8 @@ def outcome:
 
 # From raw lines to the fields of usage.awk. An empty argument selects everything.
 def facts($since; $until; $channel; $guest):
-    foreach (inputs | select(length > 1) | parse | select(.event != "call")) as $line ({};
-        ($line.time | if type == "string" then .[:16] else "" end) as $minute
+    foreach (inputs | select(.[:1] == "{" or test("[!-~]")) | parse | select(.event != "call")) as $line ({};
+        ($line.time | if type == "string" and endswith("Z") then .[:16] else "" end) as $minute
         | if .minute == $minute then . else {minute: $minute, day: ($minute | day_of)} end;
         .day as $day | $line
         | if (.version | type) == "number" and .version > 1 then "newer"
@@ -55,7 +58,7 @@ def summary($zone; $warnings; $files):
        rules: (rows("rule") | map({rule, failed, refused, blocked})
            | sort_by(-.failed - .refused - .blocked, .rule)),
        warnings: [($warnings | split("\n")[] | select(. != "")),
-           ($skipped.damaged | select(. > 0) | "skipped \(count("line")) that were torn or not of an audit log"),
+           ($skipped.damaged | select(. > 0) | "skipped \(count("line")), torn or not of an audit log"),
            ($skipped.newer | select(. > 0) | "skipped \(count("line")) of a later version; upgrade rts")]};
 
 # Keeps one list, or with "" all; and of each the top rows or latest days, or with 0 all.
@@ -72,11 +75,18 @@ def bar($most; $room):
     | if utf8 then ("█" | times($eighths / 8)) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][$eighths % 8]
       else "#" | times($eighths / 8 | ceil) end;
 
+# A whole id is worth more than a column of zeros.
+def make_room($room):
+    transpose
+    | if (map(map(width) | max + 2) | add) - 2 <= $room then .
+      else .[:2] + (.[2:] | map(select(.[1:] | any(. != "0")))) end
+    | transpose;
+
 # Rows of a name and figures, under headings, each with a bar of its size.
 def table($headings; name; figures; size):
     (if columns == 0 then 100 else columns end) as $columns
     | (map(size) | max) as $most
-    | ([$headings] + map([(name // "-" | printable), figures])) as $cells
+    | ([$headings] + map([(name // "-" | printable), figures]) | make_room($columns - 8)) as $cells
     | ($cells | transpose | map(map(width) | max)) as $widths
     | ($widths[1:] | map(. + 2) | add) as $figures
     | ([$widths[0], ([$columns - $figures - 8, 10] | max)] | min) as $first
