@@ -174,7 +174,8 @@ audit_lines() {
             url: "http://127.0.0.1:1/", tools: [{name: "t", description: "t"}]}]'
     chmod 666 config.json
     before=$(snapshot)
-    expect 2 rts doctor --json
+    expect 2 setsid -w sh -c 'echo $$ >session; exec rts doctor --json'
+    eventually bash -c '! pgrep --runstates R,S,D --session "$(<session)"'
     found config ok
     found permissions fail "chmod go-w"
     found permissions fail "/proc/nowhere"
@@ -323,6 +324,8 @@ audit_lines() {
 
 # bats test_tags=once
 @test "rts: Tab completes commands, options, values, files and channels in bash and zsh" {
+    expect 0 rts __complete rts-state notes ''
+    [[ -z $output && ! -e state ]]
     rts-state on "$CHANNEL"
     rts-state on 'test:$(touch ran)'
     completes() {

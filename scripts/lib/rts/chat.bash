@@ -2,7 +2,8 @@
 # shellcheck disable=SC2154 # variables shared with rts and its other files
 
 chat_help='/as NAME     speak as another guest
-/notes       show the notes that this guest'\''s turns see; /notes all for everyone'\''s
+/notes       show this guest'\''s notes and the channel'\''s
+/notes all   show everyone'\''s
 /history     show what the channel remembers of the conversation
 /fresh       clear that history; the notes stay
 /quit        leave, as Ctrl-D does
@@ -151,7 +152,7 @@ obey() {
 
 prepare_terminal() {
     terminal_modes=$(stty -g)
-    at_exit+=('stty "$terminal_modes" 2>/dev/null || true')
+    at_exit+=('stty "$terminal_modes" 2>/dev/null')
     # For Readline's settings. Nothing typed here is written to a history file.
     unset HISTFILE
     set -o emacs

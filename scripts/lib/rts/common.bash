@@ -7,7 +7,7 @@ declare -A opt=()
 
 # Commands, for eval, to run at exit.
 at_exit=()
-trap 'for step in "${at_exit[@]}"; do eval "$step"; done' EXIT
+trap 'for step in "${at_exit[@]}"; do eval "$step" || true; done' EXIT
 
 given() {
     [[ -n ${opt[$1]:-} ]]

@@ -1,7 +1,7 @@
 # rts __complete PROGRAM [WORD]... PARTIAL: what the shells' completions ask. It prints a line for
 # each choice, with a tab before any description, or :files or :directories. All that it knows of a
 # program is that program's --help.
-# shellcheck disable=SC2154 # variables shared with rts and its other files
+# shellcheck disable=SC2034,SC2154 # variables shared with rts and its other files
 
 # By name: the value or operands that an option or command takes, and its description.
 declare -A takes=() about=()
@@ -47,9 +47,11 @@ offer_values() {
     esac
 }
 
+# Listing would make a missing routing file, after which "initialChannels" has no effect.
 list_channels() {
-    "$bin/rts-state" ${config_word:+--config "$config_word"} list </dev/null |
-        jq -r '.channels[]? | select(contains("\n") | not)'
+    local config_options=(${config_word:+--config "$config_word"})
+    call rts-broker --check && [[ -e $(jq -r .config.stateFile <<<"$result") ]] && call rts-state list &&
+        jq -r '.channels[] | select(contains("\n") | not)' <<<"$result"
 }
 
 complete_main() {

@@ -23,12 +23,11 @@ flush() {
 
 as_account() {
     local groups=--clear-groups
-    if [[ $EUID != 0 ]]; then
-        "$@"
-        return
+    if [[ $EUID == 0 ]]; then
+        ! id -- "${account%:*}" >/dev/null 2>&1 || groups=--init-groups
+        set -- setpriv --reuid "${account%:*}" --regid "${account#*:}" "$groups" "$@"
     fi
-    ! id -- "${account%:*}" >/dev/null 2>&1 || groups=--init-groups
-    setpriv --reuid "${account%:*}" --regid "${account#*:}" "$groups" "$@"
+    "$@"
 }
 
 advise_config() {
@@ -165,7 +164,7 @@ check_turn() {
     at_exit+=('as_account rm -rf "$trial_place"')
     read -r listening < <(exec "$bin/rts-standin" </dev/null 2>/dev/null) || listening=
     standin=$!
-    at_exit+=('kill "$standin" 2>/dev/null || true')
+    at_exit+=('kill "$standin" 2>/dev/null')
     if [[ $listening != '{"ok":true'* ]]; then
         finding turn skip "rts-standin cannot listen on loopback"
     elif trial_turn 'with_standin($standin.url)' --argjson standin "$listening"; then

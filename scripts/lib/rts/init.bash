@@ -257,7 +257,8 @@ report() {
             "$config_path"
         return
     fi
-    echo "Wrote $config_path${replaced:+; the old one is beside it, as a numbered backup}."
+    echo "Wrote $config_path"
+    [[ -z $replaced ]] || echo "The old config is beside it, as a numbered backup."
     [[ -z $stored ]] || echo "Stored the key in $stored, which only its owner can read."
     [[ -z $account ]] || echo "Sandboxes run as $account, and keep their data in $data."
     jq -r '.hint // empty' <<<"$preset"
