@@ -51,6 +51,7 @@ audit_lines() {
 
     answer '[0]' 'clear; rts doctor --endpoint'
     sees 'No check failed.'
+    sees 'ok    state'
     sees 'ok    endpoint     some-model answered'
     model_saw --arg key "$KEY" 'length == 1 and .[0].headers.authorization == "Bearer \($key)"'
 
@@ -168,6 +169,7 @@ audit_lines() {
     holds '.ok == false and .error.code == "bad_config"'
     eval "$(jq -r '.checks[0].fix' <<<"$output")"
 
+    store memory.json <<<'[{"scope":'
     echo "$KEY" >open.key
     configure '.stateFile = "/proc/nowhere/channels.json" | .apiKey = {env: "UNSET_KEY"}
         | .mcp = [({file: "~/open.key"}, {file: "~/no.key"}) as $key | {name: ($key.file[2:4]), apiKey: $key,
@@ -183,6 +185,7 @@ audit_lines() {
     found key fail "Put the key in it"
     found key warn "chmod 600"
     found quotas warn '"quotas"'
+    found state fail "rts-state check"
     found turn ok
     found endpoint skip
     holds --arg limits "$(rts-sandbox --check | jq -r .sandbox.limits)" \
@@ -356,7 +359,7 @@ audit_lines() {
 }
 
 # bats test_tags=once
-@test "rts: systemd accepts the units, and the logrotate example loses no line" {
+@test "rts: systemd accepts the units, logrotate loses no line, and the nightly backup runs" {
     examples=$RTS_PREFIX/share/rts/examples
     expect 0 systemd-analyze verify --man=no "$examples"/systemd/*
     [[ $output$stderr != *rts-* ]] || fail "$output$stderr"
@@ -374,4 +377,9 @@ audit_lines() {
     [[ -f log/audit.jsonl.2.gz ]]
     expect 0 rts usage --json
     holds '.files == 3 and .total.turns == 3 and .total.tokens == 279'
+
+    backup=$(sed -n "s/^ExecStart=//; T; s|/var/backups/rts|$T|; s/\([\$%]\)\1/\1/g; p" "$examples/systemd/rts-backup.service")
+    expect 0 sh -c "$backup"
+    holds '.channels == 1'
+    [[ -s $(echo day-[1-7].tar.zst) ]]
 }

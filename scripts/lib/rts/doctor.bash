@@ -133,6 +133,19 @@ check_secrets() {
     done < <(show doctor secrets -j <<<"$config")
 }
 
+check_state() {
+    if ! call rts-state check; then
+        read_failure
+        finding state fail "$message" \
+            $'Repair each file, or bring its channel back with rts-state restore --force. This lists them:\n  rts-state check | jq .problems'
+    elif [[ $result == *'"warnings":'* ]]; then
+        finding state warn "$(show text '.warnings[0] | printable' <<<"$result")" \
+            $'Look at those files, and remove what you do not need. This lists them:\n  rts-state check | jq .warnings'
+    else
+        finding state ok "$(show text '"\(.files | count("file")) of \(.channels | count("channel")), none damaged"' <<<"$result")"
+    fi
+}
+
 check_sandbox() {
     if ! call rts-sandbox --check </dev/null; then
         read_failure
@@ -238,6 +251,7 @@ run_checks() {
     check_secrets
     check_spending
     flush
+    check_state
     check_sandbox && check_turn || return 0
     if given endpoint; then
         flush
