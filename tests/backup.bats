@@ -124,7 +124,7 @@ lose_everything() {
     echo earlier >out/b.tar
     expect 2 prlimit --fsize=2000 rts-state backup out/b.tar
     failed_with system "no backup was made"
-    killed_at pread64 1 -P "$WORKSPACE/memory.json" rts-state backup out/b.tar
+    killed_at flock 2 rts-state backup out/b.tar
     [[ $status == 137 ]]
     chmod 0 "$WORKSPACE/memory.json"
     expect 2 rts-state backup out/b.tar

@@ -24,6 +24,8 @@ say() {
     say test:third 7 other-two
     untouched=$(stat -c %y "$(workspace_of test:third)"/*)
 
+    expect 0 rts-state forget --channel test:lobyy 42
+    holds '.channels == 0 and .warnings == ["test:lobyy has no workspace"]'
     expect 0 rts-state forget p-42
     holds '.channels == 0 and (.warnings[0] | contains("principal of the speaker 42"))'
     expect 0 rts-state forget --channel "$CHANNEL" 42

@@ -52,7 +52,7 @@ static int open_entry(struct tree_entry *entry)
     AUTO_FREE char *same = xasprintf("/proc/self/fd/%d", handle);
     AUTO_CLOSE int fd =
         S_ISLNK(entry->st.st_mode) ? fd_take(&handle) : open(same, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
+    if (fd < 0 || (S_ISDIR(entry->st.st_mode) && faccessat(fd, ".", X_OK, 0) < 0))
         return -errno;
     if (is_mostly_holes(fd, &entry->st))
         entry->obstacle = "it is a huge sparse file";
@@ -73,15 +73,14 @@ static int walk_entry(const struct walk *walk, const struct tree_entry *parent, 
     AUTO_CLOSE int fd = entry.fd;
     if (r == -ENOENT && entry.st.st_mode == 0)
         return 0; /* removed since it was listed */
-    if (r == -EACCES || (fd >= 0 && S_ISDIR(entry.st.st_mode) && faccessat(fd, ".", X_OK, 0) < 0)) {
+    entry.forbidden = r == -EACCES;
+    if (entry.forbidden)
         entry.obstacle = "its permissions forbid reading it";
-        entry.fd = -1;
-    } else if (r < 0) {
+    else if (r < 0)
         return rts_fail_errno(err, r, RTS_SYSTEM, "cannot read %s", path);
-    }
     if (walk->visit(&entry, walk->context, err) < 0)
         return -1;
-    return entry.fd >= 0 && S_ISDIR(entry.st.st_mode) ? walk_directory(walk, &entry, err) : 0;
+    return fd >= 0 && S_ISDIR(entry.st.st_mode) ? walk_directory(walk, &entry, err) : 0;
 }
 
 static int walk_directory(const struct walk *walk, const struct tree_entry *parent,

@@ -14,6 +14,7 @@ struct tree_entry {
     struct stat st;
     int fd;               /* a file or directory open for reading, or the link itself */
     const char *obstacle; /* why a backup cannot hold it, or NULL; with one, `fd` is -1 */
+    bool forbidden;       /* the obstacle is its permissions */
 };
 
 typedef int tree_fn(const struct tree_entry *entry, void *context, struct rts_err *err);

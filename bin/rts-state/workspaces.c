@@ -53,11 +53,23 @@ jv workspaces_keys(jv channels, const struct strv *more)
     return keys;
 }
 
+/* A mistyped key must not pass for a channel with nothing to find. */
+static void warn_of_missing(jv config, const struct strv *channels, struct rts_err *err)
+{
+    for (const char *const *key = strv_list(channels); *key; key++) {
+        AUTO_FREE char *path =
+            xasprintf("%s/%s", json_get_str(config, "workspaceRoot"), store_name(*key).hex);
+        if (access(path, F_OK) < 0 && errno == ENOENT)
+            rts_warn(err, "%s has no workspace", *key);
+    }
+}
+
 int workspaces_each(jv config, const struct strv *channels, workspace_fn *visit, void *context,
                     struct rts_err *err)
 {
     AUTO_STRV names = { 0 };
     size_t failures = 0;
+    warn_of_missing(config, channels, err);
     if (workspaces_list(config, channels, &names, err) < 0)
         return -1;
     for (size_t i = 0; i < names.len; i++) {

@@ -62,9 +62,8 @@ static int add_entry(const struct tree_entry *entry, void *context, struct rts_e
 {
     struct backup *backup = context;
     /* What a guest left must not stop a backup, but one without the notes is no backup. */
-    if (entry->obstacle && entry->depth == 1 && store_is_channel(backup->workspace) &&
-        store_role_of(entry->name) == STORE_ROLE_STATE && S_ISREG(entry->st.st_mode) &&
-        entry->st.st_size <= TREE_MAX_HOLE_BYTES)
+    if (entry->forbidden && entry->depth == 1 && store_is_channel(backup->workspace) &&
+        store_role_of(entry->name) == STORE_ROLE_STATE)
         return rts_fail(err, RTS_BAD_STATE, "cannot back up %s: %s", entry->path, entry->obstacle);
     if (entry->obstacle)
         return skip(backup, entry->path, entry->obstacle, err);

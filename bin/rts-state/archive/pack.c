@@ -12,8 +12,7 @@ static la_ssize_t collect(struct archive *archive, void *context, const void *by
 {
     (void)archive;
     struct packer *packer = context;
-    if (packer->fd >= 0)
-        buf_add(&packer->pending, (struct span){ bytes, size });
+    buf_add(&packer->pending, (struct span){ bytes, size });
     return (la_ssize_t)size;
 }
 
@@ -50,7 +49,9 @@ int pack_open(struct packer *packer, int fd, const char *name, struct rts_err *e
 
 void pack_free(struct packer *packer)
 {
-    packer->fd = -1; /* libarchive pads an unfinished entry to its size, and we want none of it */
+    /* Or libarchive would pad the entry to its size, however large. In 3.6 this leaks a block. */
+    if (packer->owed > 0)
+        archive_write_fail(packer->archive);
     archive_write_free(packer->archive);
     buf_free(&packer->pending);
 }
@@ -91,6 +92,7 @@ int pack_entry(struct packer *packer, const char *path, const struct stat *st, c
 
     checksum_head(&packer->sum, st->st_mode, path, size + span_of(target).len);
     checksum_content(&packer->sum, span_of(target));
+    packer->owed = size;
     packer->cost += ARCHIVE_ENTRY_COST_BYTES + (int64_t)size;
     return flush_if_full(packer, err);
 }
@@ -100,6 +102,7 @@ int pack_content(struct packer *packer, struct span bytes, struct rts_err *err)
     if (archive_write_data(packer->archive, bytes.data, bytes.len) != (la_ssize_t)bytes.len)
         return fail(packer, err);
     checksum_content(&packer->sum, bytes);
+    packer->owed -= bytes.len;
     return flush_if_full(packer, err);
 }
 

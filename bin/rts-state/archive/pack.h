@@ -14,6 +14,7 @@ struct packer {
     int fd;
     struct buf pending; /* not yet written to `fd` */
     size_t written;
+    size_t owed;  /* of the current entry's content */
     int64_t cost; /* what restore will count against --max-mb */
 };
 
