@@ -295,3 +295,12 @@ CASES
     expect 2 rts-broker --list-tools wikki
     failed_with usage 'the name of a server'
 }
+
+@test "mcp: however many tools are called, the model keeps its one connection" {
+    endpoint
+    wiki sdk /json
+    script '{call: [range(8) | ["mcp_0_find", {query: "cats"}]]}' '{say: "Found."}'
+    turn 0
+    holds '.usage.toolCalls == 8 and .warnings == null'
+    model_saw 'map(.connection) == [1, 1]'
+}

@@ -161,6 +161,8 @@ static bool configure(struct download *download, struct curl_slist *headers, cha
            !curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)BROKER_CONNECT_TIMEOUT_MS) &&
            !curl_easy_setopt(easy, CURLOPT_MAXAGE_CONN, 600L) &&
            !curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)request->at_most_once) &&
+           /* Kept, such connections would crowd the model's out of libcurl's small cache. */
+           !curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, (long)request->at_most_once) &&
            !curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header) &&
            !curl_easy_setopt(easy, CURLOPT_HEADERDATA, download) &&
            !curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body) &&
