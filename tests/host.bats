@@ -105,6 +105,21 @@ tool_results_are() {
     tool_results_are '(.[0] | startswith("Error")) and .[1] == "in time"'
 }
 
+@test "host: nonsense with no newline does not swallow the next answer, and a late answer may arrive in halves" {
+    configure '.callTimeoutMs = 3000'
+    script '{call: [range(3) | ["host_clock"]]}' '{}'
+    spawn
+    give_key 1
+    hear '.id == "2"' && printf 'Working...' >&7
+    hear '.cancel == "2"'
+    hear '.id == "3"' && say '{"id":"3","value":"second"}'
+    hear '.id == "4"' && printf '{"id":"4",' >&7
+    hear '.cancel == "4"'
+    hear '.id == "5"' && say '"value":"late"}' '{"id":"5","value":"a-key"}'
+    ends_with 0 .ok
+    tool_results_are 'map(.[:6]) == ["Error:", "second", "Error:"]'
+}
+
 @test "host: the end of stdin, or a signal, cancels the call and the turn" {
     script '{call: [["host_clock"]]}'
     for how in 'exec 7>&-' 'kill -TERM $PID'; do

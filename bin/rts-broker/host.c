@@ -70,7 +70,11 @@ static int judge_line(struct listener *listener, struct span line, struct rts_er
     JV_AUTO value = jv_invalid();
     if (text_trim(line).len == 0)
         return 0;
-    if (json_parse(line, &bounds, &value, err) < 0 || !json_get_str(value, "id"))
+    int r = json_parse(line, &bounds, &value, err);
+    /* Earlier nonsense with no newline runs into the answer, which starts where the stale ends. */
+    if (r < 0 && listener->stale > 0 && (size_t)listener->stale < line.len)
+        r = json_parse(span_from(line, (size_t)listener->stale), &bounds, &value, err);
+    if (r < 0 || !json_get_str(value, "id"))
         return listener->stale > 0 ? 0
                                    : rts_fail(err, RTS_UPSTREAM,
                                               "the host sent a line that is not a JSON object with "
