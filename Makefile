@@ -3,6 +3,8 @@
 
 VERSION := 0.1.0
 PREFIX ?= /usr/local
+# sh and zsh leave the ~ of PREFIX=~/x alone, and a directory of that name is a trap to remove.
+override PREFIX := $(if $(filter ~ ~/%,$(PREFIX)),$(patsubst ~%,$(HOME)%,$(PREFIX)),$(PREFIX))
 BUILD ?= build
 PKG_CONFIG ?= pkg-config
 

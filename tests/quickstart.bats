@@ -43,3 +43,11 @@ QUICKSTART=$RTS_PREFIX/share/rts/scripts/quickstart
     others=$(find "$RTS_PREFIX/libexec/rts/worker-root" ! -type d ! -name '*.so*' -printf '%P\n')
     [[ $others == worker ]]
 }
+
+@test "install: a PREFIX whose ~ the shell left alone is in the home directory" {
+    # shellcheck disable=SC2088
+    for pair in "~/my tools|$T/my tools" '/opt/a~b|/opt/a~b'; do
+        expect 0 make -s -C "$SOURCE" print-PREFIX PREFIX="${pair%|*}"
+        [[ $output == "${pair#*|}" ]]
+    done
+}
