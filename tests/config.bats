@@ -122,7 +122,7 @@ refused() {
     printf '\xef\xbb\xbf %s\r\n' "$KEY" >"my keys/model key.txt"
     jq '.apiKey = {file: "~/my keys/model key.txt"} | .workspaceRoot = "~/wörk spaces/" | .runRoot = "~/a run"' \
         "$RTS_CONFIG" | sed -e 's/$/\r/' -e '1s/^/\xef\xbb\xbf/' >"my config.json"
-    expect 0 rts-turn --config="my config.json" <<<"$(request)"
+    expect 0 rts-turn --config="~/my config.json" <<<"$(request)"
     model_saw --arg key "$KEY" '.[0].headers.authorization == "Bearer \($key)"'
     [[ -f "$T/wörk spaces/${WORKSPACE##*/}/history.json" ]]
 }

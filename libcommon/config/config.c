@@ -13,6 +13,13 @@ static char *default_path(void)
     return xasprintf("%s/rts/config.json", base ?: "/.config");
 }
 
+/* No shell expands the ~ of --config=~/x, or of a variable in a service's unit. */
+static char *named_path(const char *named)
+{
+    char *in_home = str_after(named, "~/") ? config_xdg_place(NULL, named + 2) : NULL;
+    return in_home ?: xstrdup(named);
+}
+
 static int read_file(const char *path, bool may_be_absent, jv *ret, struct rts_err *err)
 {
     AUTO_BUF text = { 0 };
@@ -84,7 +91,7 @@ int config_load(const struct config_options *options, enum config_need need, jv 
         return -1;
     const char *named = options->path ?: getenv("RTS_CONFIG");
     bool is_default = !named || !*named;
-    AUTO_FREE char *path = is_default ? default_path() : xstrdup(named);
+    AUTO_FREE char *path = is_default ? default_path() : named_path(named);
 
     JV_AUTO config = jv_invalid();
     if (read_file(path, is_default && need == CONFIG_ANY, &config, err) < 0 ||
