@@ -99,6 +99,11 @@ refused() {
     done
 }
 
+@test "config: a directory that the account cannot make is named, with what to do" {
+    mkdir -m 555 closed
+    refused ".workspaceRoot = \"$T/closed/ws\"" "cannot make $T/closed/ws as uid ${ACCOUNT%:*}: Permission denied; in the config, set it"
+}
+
 @test "config: a file that is not JSON is refused at its line, without being quoted" {
     unreadable() {
         printf '%s' "$1" >bad.json

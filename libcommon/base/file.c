@@ -125,8 +125,10 @@ int dir_open_private(const char *path, const char *key, struct rts_err *err)
 {
     int r = access(path, F_OK) < 0 && errno == ENOENT ? dir_make(path) : 0;
     if (r < 0)
-        return rts_fail_errno(err, r, RTS_BAD_CONFIG, "%s: cannot make %s as uid %u", key, path,
-                              geteuid());
+        return rts_fail(err, RTS_BAD_CONFIG,
+                        "%s: cannot make %s as uid %u: %s; in the config, set it to a place where "
+                        "that account can write",
+                        key, path, geteuid(), strerror(-r));
     struct stat st;
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0 || fstat(fd, &st) < 0)
