@@ -153,6 +153,14 @@ CASES
     model_saw '.[0].text | test("\\\\ud83d") | not'
 }
 
+@test "providers: a long <think> block beside calls goes back whole, and a long remark is cut" {
+    calls='tool_calls: [{id: "a", function: {name: "host_clock"}}]'
+    thought='"<think>" + "t" * 9000 + "</think>One moment."'
+    script "{message: {content: ($thought), $calls}}" "{message: {content: (\"r\" * 9000), $calls}}" '{}'
+    turn 0
+    model_saw ".[2].body.messages | .[2].content == $thought and (.[4].content | length < 4096)"
+}
+
 @test "providers: absent arguments run as {}, repeated ids are replaced, and reasoning_details go back unchanged" {
     details='[{type: "reasoning.text", text: "t", signature: null, format: "f", index: 0}, {type: "reasoning.encrypted", data: "d", id: "i"}]'
     calls='[({arguments: ("null", "", null)}, {}) | {id: "same", function: ({name: "host_clock"} + .)}]'

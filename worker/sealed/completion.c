@@ -38,6 +38,11 @@ static size_t find_tag(struct span text, const char *tag)
     }
 }
 
+bool completion_has_thinking(struct span content)
+{
+    return find_tag(content, THINK_CLOSE) < content.len;
+}
+
 static void strip_thinking(struct span text, struct buf *out)
 {
     /* Some chat templates write the opening tag themselves, so only the closing one arrives. */

@@ -89,8 +89,10 @@ static jv run_call(struct tools *tools, jv functions, jv call, bool allowed, jv 
 /* Only these fields go back, and only if they came: providers refuse the ones they do not know. */
 static jv assistant_message(jv message, struct span remark, jv calls)
 {
-    JV_AUTO content =
-        text_trim(remark).len > 0 ? chat_cut(remark, WORKER_MAX_REMARK_BYTES) : jv_null();
+    /* A model reads its own thinking back, and a cut would leave the block open. */
+    size_t max =
+        completion_has_thinking(remark) ? RTS_MAX_ECHO_JSON_BYTES : WORKER_MAX_REMARK_BYTES;
+    JV_AUTO content = text_trim(remark).len > 0 ? chat_cut(remark, max) : jv_null();
     jv replayed = JSON_OBJECT_OF("role", "assistant", "content", content, "tool_calls", calls);
     if (json_has_kind(message, "reasoning_content", JSON_STRING))
         json_set(&replayed, "reasoning_content", json_peek(message, "reasoning_content"));
