@@ -78,7 +78,7 @@ calls_are_paired() {
     results_are '.[0] | startswith("{\"RTS_SPEAKER_ID\":\"1\",\"channel\":\"forged\"}\n") and (test("MODEL_API_KEY|RTS_CONFIG") | not) and
         contains("RTS_CHANNEL=test:lobby\nRTS_PRINCIPAL_ID=p1\nRTS_SPEAKER_ID=42\nRTS_SPEAKER_NAME=$(id) `x`\nRTS_TURN_ID=m1")'
     model_saw '.[0].body.tools | map(.function.name) == ["invalid_tool", "memory_set", "memory_get", "memory_remove", "host_who"]
-        and .[4].function.parameters == {type: "object"}'
+        and .[4].function.parameters == {type: "object", properties: {}}'
 }
 
 @test "agent: exit 1 is a refusal in the tool's words, and any other failure tells the model nothing" {

@@ -52,6 +52,7 @@ refused() {
     refused ".tools = [$tool | .command = [\"./x\"]]" 'must be an absolute path'
     refused ".tools = [$tool | .parameters = {properties: {p: {\"\$ref\": \"https://example.com/s\"}}}]" \
         'parameters: properties: $ref: may only point within'
+    refused ".tools = [$tool | .parameters = {type: \"string\"}]" 'parameters: type: must be \"object\"'
     refused ".tools = [$tool | .description = \"d\" * 32000]" 'the limits are 128 and 32768'
     refused ".tools = [range(125) as \$i | $tool | .name = \"t\(\$i)\"]" 'there are 129'
 }

@@ -161,6 +161,14 @@ CASES
     model_saw ".[2].body.messages | .[2].content == $thought and (.[4].content | length < 4096)"
 }
 
+@test "providers: a tool's schema always has the type and properties that OpenAI demands" {
+    configure '.tools = ([{}, {type: "object"}, {properties: {a: true}, required: ["a"]}]
+        | to_entries | map({name: "t\(.key)", description: "", parameters: .value, command: ["cat"]}))'
+    turn 0
+    model_saw '.[0].body.tools[-3:] | map(.function.parameters) ==
+        ([{}, {}, {properties: {a: true}, required: ["a"]}] | map({type: "object", properties: {}} + .))'
+}
+
 @test "providers: absent arguments run as {}, repeated ids are replaced, and reasoning_details go back unchanged" {
     details='[{type: "reasoning.text", text: "t", signature: null, format: "f", index: 0}, {type: "reasoning.encrypted", data: "d", id: "i"}]'
     calls='[({arguments: ("null", "", null)}, {}) | {id: "same", function: ({name: "host_clock"} + .)}]'

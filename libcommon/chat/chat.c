@@ -88,7 +88,10 @@ static void add_function(jv *list, const char *name, struct span description, jv
 
 static void add_declared(jv *list, const char *name, jv tool)
 {
-    add_function(list, name, json_get_text(tool, "description"), json_peek(tool, "parameters"));
+    /* MCP and JSON Schema allow a schema without these, but OpenAI then refuses every request. */
+    JV_AUTO parameters = JSON_OBJECT_OF("type", "object", "properties", json_give(jv_object()));
+    json_extend(&parameters, json_peek(tool, "parameters"));
+    add_function(list, name, json_get_text(tool, "description"), parameters);
 }
 
 jv chat_functions(jv tools, jv mcp)

@@ -5,11 +5,20 @@
 
 #define NO_PARAMETERS "{\"type\":\"object\",\"properties\":{}}"
 
+static int refine_parameters(jv *schema, struct rts_err *err)
+{
+    const char *type = json_get_str(*schema, "type");
+    if (type && !str_eq(type, "object"))
+        return rts_fail(err, RTS_BAD_REQUEST,
+                        "type: must be \"object\", with each argument under \"properties\"");
+    return chat_refine_schema(schema, err);
+}
+
 /* clang-format off */
 #define TOOL_SPEC \
     { "name", F_STRING, .required = true, .refine = config_refine_name }, \
     { "description", F_TEXT, .required = true }, \
-    { "parameters", F_OBJECT, .fallback = NO_PARAMETERS, .refine = chat_refine_schema }, \
+    { "parameters", F_OBJECT, .fallback = NO_PARAMETERS, .refine = refine_parameters }, \
     { "maxResultBytes", F_INT, .min = 1, .max = RTS_MAX_CONTEXT_JSON_BYTES }
 /* clang-format on */
 
