@@ -135,7 +135,7 @@ tool_results_are() {
     give_key 1
     eventually model_was_called
     exec 7>&-
-    ends_with 1 '.error.code == "cancelled"'
+    ends_with 1 '.error | .code == "cancelled" and (.message | startswith("stdin ended"))'
     [[ -z $(snapshot) ]]
 }
 

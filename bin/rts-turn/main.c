@@ -83,6 +83,9 @@ static int run_turn(jv config, jv request, jv trace, jv *ret, struct rts_err *er
     JV_AUTO run = jv_invalid();
     r = turn_conclude(r, &running.run.broker, &running.io, sandbox, &run, err);
     json_set(ret, "usage", json_peek(run, "usage"));
+    struct pollfd host = { STDIN_FILENO, POLLRDHUP, 0 };
+    if (r < 0 && err->code == RTS_CANCELLED && options.host && poll(&host, 1, 0) == 1)
+        return rts_context(err, "stdin ended, which under --host must stay open");
     return r ?: turn_commit(&turn, run, ret, err);
 }
 
