@@ -129,6 +129,8 @@ CASES
 length|{say: "<think>So far", finish: "length"}
 filtered|{message: {role: "assistant"}, finish: "content_filter"}
 filtered|{body: {choices: [{finish_reason: "content_filter"}]}}
+filtered|{say: "Par", finish: "content_filter: PROHIBITED_CONTENT"}
+length|{say: "", finish: "model_length"}
 empty|{say: " \n"}
 too_long|{say: ("x" * 100001)}
 malformed|{body: {data: []}}

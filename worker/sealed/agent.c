@@ -12,8 +12,7 @@
 static bool calls_tools(jv choice)
 {
     jv calls = json_peek(json_peek(choice, "message"), "tool_calls");
-    return json_kind(calls) == JSON_ARRAY && json_len(calls) > 0 &&
-           !str_eq(json_get_str(choice, "finish_reason"), "content_filter");
+    return json_kind(calls) == JSON_ARRAY && json_len(calls) > 0 && !completion_is_filtered(choice);
 }
 
 static int converse(struct context *context, struct tools *tools, jv *ret, struct rts_err *err)

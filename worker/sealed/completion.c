@@ -64,11 +64,17 @@ static void strip_thinking(struct span text, struct buf *out)
     buf_add(out, text);
 }
 
+/* The category may follow, after a colon. */
+bool completion_is_filtered(jv choice)
+{
+    return str_after(json_get_str(choice, "finish_reason"), "content_filter");
+}
+
 int completion_reply(jv choice, jv *ret, struct rts_err *err)
 {
     jv message = json_peek(choice, "message");
     const char *finish = json_get_str(choice, "finish_reason");
-    if (str_eq(finish, "content_filter"))
+    if (completion_is_filtered(choice))
         return completion_fail("filtered", err);
     if (json_kind(message) != JSON_OBJECT)
         return completion_fail("malformed", err);
@@ -80,7 +86,8 @@ int completion_reply(jv choice, jv *ret, struct rts_err *err)
     if (text.len == 0)
         text = text_trim(json_get_text(message, "refusal"));
     if (text.len == 0)
-        return completion_fail(str_eq(finish, "length") ? "length" : "empty", err);
+        return completion_fail(
+            str_in(finish, STR_LIST("length", "model_length")) ? "length" : "empty", err);
     if (text_chars(text) > RTS_MAX_REPLY_CHARS)
         return completion_fail("too_long", err);
     json_replace_take(ret, json_string(text));

@@ -9,6 +9,8 @@ jv completion_content(jv message);
 /* Whether the content holds a finished <think> block. */
 bool completion_has_thinking(struct span content);
 
+bool completion_is_filtered(jv choice);
+
 /* The reply in a choice that calls no tool. Fails with a `reason` that the host knows. */
 MUST_CHECK int completion_reply(jv choice, jv *ret, struct rts_err *err);
 
