@@ -78,6 +78,9 @@ setup() {
 {status: 308, headers: {location: "/elsewhere"}}|a redirect, which is never followed
 {body: {choices: [{finish_reason: "error", error: {code: 400, message: "Inside"}, message: {content: "CONVERSATION"}}]}}|status 400: Inside
 {body: {error: {message: "No code"}}}|status 200: No code
+{body: {object: "error", message: "Flat", code: 404}}|status 404: Flat
+{status: 400, body: {error: {message: "Relayed", metadata: {raw: "No key $KEY"}}}}|status 400: Relayed: No key [masked]
+{raw: "<html>CONVERSATION</html>"}|status 200: the answer cannot be used
 {status: 429, body: {error: {type: "insufficient_quota", message: "Pay up"}}}|quota or credit is spent: status 429: Pay up
 CASES
 }
@@ -153,6 +156,25 @@ CASES
 {base64: "eyJjaG9pY2VzIjpbeyJtZXNzYWdlIjp7ImNvbnRlbnQiOiJhYiD/In19XX0="}|"ab \ufffd"
 CASES
     model_saw '.[0].text | test("\\\\ud83d") | not'
+}
+
+@test "providers: a blank error beside a reply is none, and a reply that was broken off is asked for again" {
+    script '{say: "Par", finish: ("insufficient_system_resource", "aborted")}' \
+        '{body: {choices: [{message: {content: "Whole"}}], error: {message: "", type: "", code: 0, param: null}}}'
+    turn 0
+    holds '.text == "Whole"'
+}
+
+@test "providers: a base URL in place of the whole one is pointed out" {
+    script '{status: 404, raw: ""}'
+    turn 1
+    [[ $output != *modelUrl* ]]
+    configure '.modelUrl |= rtrimstr("/chat/completions")'
+    for reply in '{status: 404, raw: ""}' '{raw: "<html>"}'; do
+        script "$reply"
+        turn 1
+        failed_with upstream "ending in /chat/completions: status"
+    done
 }
 
 @test "providers: a long <think> block beside calls goes back whole, and a long remark is cut" {

@@ -37,9 +37,13 @@ static void build_body(const struct call *call, jv request, struct buf *out)
     json_dump(out, body);
 }
 
+/* Some gateways send an error of nothing but blanks with every answer. */
 static bool is_error(jv value)
 {
-    return json_len(value) > 0 || json_text(value).len > 0;
+    JSON_EACH(it, value)
+        if (is_error(it.value) || json_number(it.value, 0) != 0)
+            return true;
+    return json_text(value).len > 0;
 }
 
 /* Errors come at the top, in an array, inside a choice, and under any status, 200 included. */
@@ -50,7 +54,13 @@ static struct complaint find_complaint(int64_t status, jv body)
     jv error = json_peek(is_error(json_peek(top, "error")) ? top : choice, "error");
     if (status < 200 || status > 299)
         return (struct complaint){ status, is_error(error) ? error : top };
-    if (!is_error(error) && !str_eq(json_get_str(choice, "finish_reason"), "error"))
+    const char *finish = json_get_str(choice, "finish_reason");
+    /* DeepSeek's words for an answer that it broke off. */
+    if (str_in(finish, STR_LIST("insufficient_system_resource", "aborted")))
+        return (struct complaint){ 503, json_peek(choice, "finish_reason") };
+    if (!is_error(error) && str_eq(json_get_str(top, "object"), "error"))
+        error = top;
+    if (!is_error(error) && !str_eq(finish, "error"))
         return (struct complaint){ 0 };
 
     int64_t code = json_get_int(error, "code", 0);
@@ -97,6 +107,10 @@ static int explain(struct complaint complaint, const struct upstream_response *r
         json_dump(&text, message);
     else if (complaint.status != 200)
         buf_add(&text, buf_span(&response->body));
+    /* OpenRouter's message only says that the provider failed; the provider's own is here. */
+    struct span relayed = json_get_text(json_peek(complaint.error, "metadata"), "raw");
+    buf_add_str(&text, relayed.len > 0 ? ": " : "");
+    buf_add(&text, relayed);
 
     upstream_fail(key, complaint.status, buf_span(&text), err);
     if (complains_of(complaint, "insufficient_quota")) {
@@ -105,6 +119,15 @@ static int explain(struct complaint complaint, const struct upstream_response *r
     }
     err->retryable = is_passing(complaint);
     err->retry_after_ms = MAX(upstream_retry_after_ms(response), 0);
+    return -1;
+}
+
+/* Other clients take a base URL, so that is what people often write. */
+static int suspect_url(const struct call *call, struct rts_err *err)
+{
+    if (!strstr(json_get_str(call->config, "modelUrl"), "/chat/completions"))
+        error_prefix(err, RTS_NO_ERROR,
+                     "modelUrl is usually the whole URL, ending in /chat/completions");
     return -1;
 }
 
@@ -195,9 +218,15 @@ static int attempt(struct call *call, jv request, struct span key, struct attemp
     quota_settle(call, reservation, tokens, err);
     if (complaint.status) {
         *pause_ms = plan_retry(call, complaint, upstream_retry_after_ms(&response), attempts);
-        return explain(complaint, &response, key, err);
+        explain(complaint, &response, key, err);
+        return complaint.status == 404 || complaint.status == 405 ? suspect_url(call, err) : -1;
     }
-    if (usable < 0 || upstream_release(key, answer, err) < 0)
+    if (usable < 0) {
+        error_prefix(err, RTS_NO_ERROR, "status %d", (int)response.status);
+        err->status = response.status;
+        return suspect_url(call, err);
+    }
+    if (upstream_release(key, answer, err) < 0)
         return -1;
     json_replace_take(ret, json_take(&answer));
     return 0;
