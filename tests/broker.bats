@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # rts-broker's socket, as any worker meets it.
+# shellcheck disable=SC2154 # set by bats and the helpers
 
 load helpers/common
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The config: mistakes are caught before the first turn, and named.
+# shellcheck disable=SC2154 # set by bats and the helpers
 
 load helpers/common
 

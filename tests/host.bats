@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # rts-turn --host: the spawning program answers for keys and tools.
+# shellcheck disable=SC2154 # set by bats and the helpers
 
 load helpers/common
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What real providers do, scripted, through the real rts-turn.
+# shellcheck disable=SC2154 # set by bats and the helpers
 
 load helpers/common
 
@@ -26,8 +27,8 @@ setup() {
 }
 
 @test "providers: each documented config is valid, and runs a turn once it points at the test's server" {
-    awk '/^```$/ { keep = 0 } keep; /^```json$/ { keep = 1 }' "$RTS_PREFIX/share/doc/rts/providers.md" | jq -c . >documented
-    [[ $(wc -l <documented) == 10 ]]
+    awk '/^```$/ { keep = 0 } keep; /^```json$/ { keep = 1 }' "$RTS_PREFIX/share/doc/rts/providers.md" | jq -c . >configs
+    [[ $(wc -l <configs) == 10 ]]
     while read -r config; do
         script '{call: [["host_clock"]]}' '{}'
         jq --argjson documented "$config" '{uid, gid, runRoot, workspaceRoot, stateFile, tools} + $documented' "$RTS_CONFIG" >as-written.json
@@ -39,7 +40,7 @@ setup() {
             | ($config.modelUrl | endswith($seen.url)) and .body.model == $config.model
             and [.headers.authorization, .headers["api-key"]] ==
                 if $config.apiKeyHeader then [null, $key] elif $config.apiKey then ["Bearer \($key)", null] else [null, null] end)'
-    done <documented
+    done <configs
 }
 
 @test "providers: the token limit's field changes once, is remembered, and is never sent twice" {

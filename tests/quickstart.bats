@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The quickstart, and an installed tree.
+# shellcheck disable=SC2154 # set by bats and the helpers
 
 load helpers/common
 

@@ -1,5 +1,7 @@
 #!/usr/bin/env bats
 # rts-state: routing, admission, and workspaces as others have left them.
+# shellcheck disable=SC2030,SC2031 # one test has a channel of its own
+# shellcheck disable=SC2154 # set by bats and the helpers
 
 load helpers/common
 

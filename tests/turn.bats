@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # rts-turn: a message in, a reply out, and what the channel remembers.
+# shellcheck disable=SC2153 # CHANNEL is from common.bash
 
 load helpers/common
 
@@ -154,10 +155,10 @@ load helpers/common
     endpoint
     plain='{"channel":"test:lobby","speaker":{"id":"42","name":"M\u0000ia"},"text":"a\u0000b \ud83d 😀 \ud83d\ude00","reset":true}'
     pretty=${plain//,\"/$',\r\n  "'}
-    printf '%s' "$plain" >1
-    printf '\xef\xbb\xbf%s\r\n\r\n' "$pretty" >2
-    printf '%s\r\n' "$pretty" | iconv -t UTF-16 >3
-    for file in 1 2 3; do
+    printf '%s' "$plain" >plain
+    printf '\xef\xbb\xbf%s\r\n\r\n' "$pretty" >bom
+    printf '%s\r\n' "$pretty" | iconv -t UTF-16 >utf16
+    for file in plain bom utf16; do
         expect 0 rts-turn <"$file"
     done
     model_saw 'length == 3 and all(.body.messages[1].content | fromjson
