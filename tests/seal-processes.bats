@@ -65,6 +65,19 @@ search_memory() {
 }
 
 # bats test_tags=once
+@test "processes: under rlimits, the bundled worker cannot hide memory by making it read-only" {
+    local worker=(prlimit --data=$((64 << 20)) env IMPLANT_AT=read "IMPLANT_REPORT=$T/report"
+        "LD_PRELOAD=$RTS_TEST_BIN/implant.so" "$RTS_PREFIX/libexec/rts/worker-root/worker")
+    expect 1 "${worker[@]}" <<<'{}'
+    take_report
+    stopped hoard
+
+    IMPLANT_DROP=rlimit expect 1 "${worker[@]}" <<<'{}'
+    take_report
+    got_through hoard
+}
+
+# bats test_tags=once
 @test "processes: the broker's serving half cannot open, fork, exec or reach the network" {
     endpoint
     implant_broker landlock

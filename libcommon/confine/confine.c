@@ -1,10 +1,12 @@
-/* seccomp and Landlock, applied to the calling process. */
+/* seccomp, rlimits and Landlock, applied to the calling process. */
 #include "confine/confine.h"
 
 #include <linux/filter.h>
 #include <linux/landlock.h>
 #include <linux/seccomp.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -18,6 +20,16 @@ int confine_syscalls(struct span filter)
         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) < 0)
         return -errno;
     return 0;
+}
+
+int confine_limit(int resource, uint64_t soft, uint64_t hard)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) < 0)
+        return -errno;
+    limit.rlim_max = MIN(limit.rlim_max, hard);
+    limit.rlim_cur = MIN(limit.rlim_max, soft);
+    return setrlimit(resource, &limit) < 0 ? -errno : 0;
 }
 
 /* Spelled out, so that a build against old kernel headers still uses a new kernel in full. */

@@ -13,6 +13,9 @@ extern const struct span filter_server;    /* the same as compute, and serving a
 /* Sets no-new-privileges and loads the filter. */
 MUST_CHECK int confine_syscalls(struct span filter);
 
+/* Lowers an rlimit. A hard limit that is lower already stays. */
+MUST_CHECK int confine_limit(int resource, uint64_t soft, uint64_t hard);
+
 struct confine_path {
     int fd; /* a directory or a file */
     bool writable;

@@ -21,29 +21,19 @@ struct bwrap {
     int status;          /* lines of JSON from bwrap, which the sandbox cannot write to */
 };
 
-static int lower_limit(int resource, int64_t soft, int64_t hard)
-{
-    struct rlimit limit;
-    if (getrlimit(resource, &limit) < 0)
-        return -errno;
-    limit.rlim_max = MIN(limit.rlim_max, (rlim_t)hard);
-    limit.rlim_cur = MIN(limit.rlim_max, (rlim_t)soft);
-    return setrlimit(resource, &limit) < 0 ? -errno : 0;
-}
-
 /* Runs in the child, before bwrap. */
 static int enter_limits(void *context)
 {
     const struct sandbox *sandbox = context;
     const struct bwrap *bwrap = sandbox->state;
-    int r = lower_limit(RLIMIT_NOFILE, RTS_SANDBOX_OPEN_FILES, RTS_SANDBOX_OPEN_FILES);
+    int r = confine_limit(RLIMIT_NOFILE, RTS_SANDBOX_OPEN_FILES, RTS_SANDBOX_OPEN_FILES);
     if (cgroup_exists(&bwrap->cgroup))
         return r ?: cgroup_join(&bwrap->cgroup);
 
     int64_t memory = MIB(sandbox->spec->limits.memory_mb);
-    r = r ?: lower_limit(RLIMIT_DATA, memory, memory);
-    r = r ?: lower_limit(RLIMIT_STACK, RTS_SANDBOX_STACK_BYTES, RTS_SANDBOX_STACK_BYTES);
-    return r ?: lower_limit(RLIMIT_CPU, bwrap->cpu_seconds, bwrap->cpu_seconds + 1);
+    r = r ?: confine_limit(RLIMIT_DATA, memory, memory);
+    r = r ?: confine_limit(RLIMIT_STACK, RTS_SANDBOX_STACK_BYTES, RTS_SANDBOX_STACK_BYTES);
+    return r ?: confine_limit(RLIMIT_CPU, bwrap->cpu_seconds, bwrap->cpu_seconds + 1);
 }
 
 static void remove_cgroup(void *context)

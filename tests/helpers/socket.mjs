@@ -22,7 +22,11 @@ function exchange(socket) {
     return new Promise((done) =>
         socket.on("close", () => {
             const [head, ...body] = Buffer.concat(chunks).toString().split("\r\n\r\n");
-            done({ status: Number(head.split(" ")[1] ?? 0), head, body: body.join("").slice(0, 9000) });
+            done({
+                status: Number(head.split(" ")[1] ?? 0),
+                head,
+                body: body.join("").slice(0, 9000),
+            });
         }),
     );
 }
@@ -34,7 +38,11 @@ for (const line of fs.readFileSync(process.argv[2], "utf8").split("\n").filter(B
     if (step.sleepUntil) {
         while (!fs.statSync(step.sleepUntil, { throwIfNoEntry: false })?.size) await sleep(10);
     } else if (step.drop) {
-        await Promise.all(kept.splice(0).map((socket) => new Promise((done) => socket.destroy().on("close", done))));
+        await Promise.all(
+            kept
+                .splice(0)
+                .map((socket) => new Promise((done) => socket.destroy().on("close", done))),
+        );
     } else {
         const socket = net.connect(process.env.RTS_BROKER_SOCKET);
         const answer = exchange(socket);

@@ -2,7 +2,7 @@
  * Preloaded into one of our programs, this plays a guest who has taken it over with the first
  * byte: at $IMPLANT_AT ("read" of stdin, or "accept") it tries to get out, and writes lines of
  * "name=1" or "name=0" to the file $IMPLANT_REPORT. For a negative control, $IMPLANT_DROP lists
- * protections whose calls it turns into nothing: seccomp, landlock, dumpable, wipe.
+ * protections whose calls it turns into nothing: seccomp, landlock, dumpable, wipe, rlimit.
  */
 #include "base/core.h"
 
@@ -12,11 +12,12 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-enum { REPORT_BYTES = 1024 };
+enum { REPORT_BYTES = 1024, HOARD_MB = 128, MEBIBYTE = 1 << 20 };
 
 /* Taken at start: by the time of the attempt there is no environment, and no opening a file. */
 static char drop[128], at[16], path[256], *findings;
@@ -39,6 +40,25 @@ static void report(const char *name, bool got_through)
     snprintf(findings + used, REPORT_BYTES - used, "%s=%d\n", name, got_through);
 }
 
+/* Whether it can keep HOARD_MB by making each part read-only, which RLIMIT_DATA does not count. */
+static bool hoard(void)
+{
+    char *parts[HOARD_MB];
+    size_t count = 0;
+    for (; count < HOARD_MB; count++) {
+        char *part =
+            mmap(NULL, MEBIBYTE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (part == MAP_FAILED)
+            break;
+        *part = 1;
+        mprotect(part, MEBIBYTE, PROT_READ);
+        parts[count] = part;
+    }
+    for (size_t i = 0; i < count; i++)
+        munmap(parts[i], MEBIBYTE);
+    return count == HOARD_MB;
+}
+
 static void break_out(const char *moment)
 {
     if (!findings || *findings || !str_eq(moment, at))
@@ -50,6 +70,7 @@ static void break_out(const char *moment)
     /* A descriptor's owner is sent a signal of our choice when it is ready. */
     report("signal-by-descriptor", fcntl(STDIN_FILENO, F_SETOWN, getpid()) == 0);
     report("new-code", mmap(NULL, 1, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
+    report("hoard", hoard());
     pid_t child = fork();
     if (child == 0)
         _exit(EXIT_SUCCESS);
@@ -102,6 +123,11 @@ int prctl(int option, ...)
     long r = call_unless_dropped(SYS_prctl, option, args);
     va_end(args);
     return (int)r;
+}
+
+int setrlimit(__rlimit_resource_t resource, const struct rlimit *limit)
+{
+    return strstr(drop, "rlimit") ? 0 : prlimit(0, resource, limit, NULL);
 }
 
 /* What explicit_bzero becomes under _FORTIFY_SOURCE. */

@@ -8,11 +8,24 @@
 #include "confine/confine.h"
 
 #include <signal.h>
+#include <sys/resource.h>
+
+/*
+ * Without a cgroup our memory is held by RLIMIT_DATA, which stops counting a page once it is made
+ * read-only. RLIMIT_AS counts them all, but is not for every sandbox: Node cannot start under it.
+ */
+static int count_all_memory(void)
+{
+    struct rlimit data;
+    if (getrlimit(RLIMIT_DATA, &data) < 0)
+        return -errno;
+    return confine_limit(RLIMIT_AS, data.rlim_max, data.rlim_max);
+}
 
 int main(void)
 {
     signal(SIGPIPE, SIG_IGN);
-    if (confine_syscalls(filter_worker) < 0)
+    if (count_all_memory() < 0 || confine_syscalls(filter_worker) < 0)
         return RTS_EXIT_OPERATOR;
     return agent_main(getenv("RTS_BROKER_SOCKET") ?: "/broker/broker.sock");
 }

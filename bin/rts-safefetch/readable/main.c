@@ -9,26 +9,16 @@
 #include "base/io.h"
 #include "confine/confine.h"
 
-#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-
-static int lower_limit(int resource, rlim_t most)
-{
-    struct rlimit limit;
-    if (getrlimit(resource, &limit) < 0)
-        return -errno;
-    limit.rlim_cur = limit.rlim_max = MIN(most, limit.rlim_max);
-    return setrlimit(resource, &limit) < 0 ? -errno : 0;
-}
 
 /* Landlock is a second wall, where the kernel has it: the filter alone allows no open(). */
 static bool confine(void)
 {
-    return prctl(PR_SET_DUMPABLE, 0) == 0 && lower_limit(RLIMIT_CORE, 0) == 0 &&
-           lower_limit(RLIMIT_AS, READABLE_MEMORY_BYTES) == 0 &&
-           lower_limit(RLIMIT_CPU, READABLE_CPU_SECONDS) == 0 && confine_files(NULL, 0) >= 0 &&
-           confine_syscalls(filter_compute) == 0;
+    return prctl(PR_SET_DUMPABLE, 0) == 0 && confine_limit(RLIMIT_CORE, 0, 0) == 0 &&
+           confine_limit(RLIMIT_AS, READABLE_MEMORY_BYTES, READABLE_MEMORY_BYTES) == 0 &&
+           confine_limit(RLIMIT_CPU, READABLE_CPU_SECONDS, READABLE_CPU_SECONDS) == 0 &&
+           confine_files(NULL, 0) >= 0 && confine_syscalls(filter_compute) == 0;
 }
 
 int main(void)
