@@ -6,6 +6,7 @@
 #include "net/transfer.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
 static int refuse_echo(const struct fetch *fetch, struct span text, struct rts_err *err)
 {
@@ -47,8 +48,23 @@ static int follow(const struct fetch *fetch, struct span location, struct url *u
     return 0;
 }
 
+/* A list, since proxies repeat the header. */
+static bool is_only_chunked(const char *codings)
+{
+    AUTO_FREE char *copy = xstrdup(codings);
+    for (char *rest = copy, *word; (word = strsep(&rest, ", \t"));)
+        if (*word && strcasecmp(word, "chunked") != 0 && strcasecmp(word, "identity") != 0)
+            return false;
+    return true;
+}
+
 static int decode_body(const struct fetch *fetch, struct response *response, struct rts_err *err)
 {
+    /* libcurl undoes chunking, and would hand us a body in any other transfer coding as it is. */
+    const char *coding = json_get_str(response->headers, "transfer-encoding") ?: "";
+    if (response->body.len > 0 && !is_only_chunked(coding))
+        return rts_fail_because(err, RTS_UPSTREAM, "encoding",
+                                "the body's transfer coding is not chunked");
     int r = decode(json_get_text(response->headers, "content-encoding"), (size_t)fetch->max_bytes,
                    &response->body, err);
     if (r < 0)
