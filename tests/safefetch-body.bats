@@ -168,15 +168,20 @@ CASES
 @test "safefetch: bad bytes in text are replaced, and bytes come as base64" {
     internet
     routes '{"/utf8": {base64: "Yf9i4oI="}, "/sjis": {base64: "YYE=", type: "text/plain; charset=sjis"},
-        "/pdf": {text: "%PDF", type: "application/pdf"}, "/untyped": {base64: "AP8Q", type: null}}'
+        "/pdf": {text: "%PDF", type: "application/pdf"}, "/untyped": {base64: "AP8Q", type: null},
+        "/csv": {base64: "6Sxh", type: "application/csv; charset=windows-1252"},
+        "/zip": {base64: "AP8Q", type: "application/zip; charset=ISO-8859-1"}}'
+    fetch_gives 'é,a' http://site.test/csv
     fetch_gives 'a�b��' http://site.test/utf8
     fetch_gives 'a�' http://site.test/sjis
     fetch 0 --base64 http://site.test/utf8
     holds '.base64 == "Yf9i4oI=" and (has("text") | not)'
     fetch 0 http://site.test/pdf
     holds '.base64 == "JVBERg=="'
-    fetch 0 http://site.test/untyped
-    holds '.base64 == "AP8Q"'
+    for path in untyped zip; do
+        fetch 0 "http://site.test/$path"
+        holds '.base64 == "AP8Q"'
+    done
 }
 
 @test "safefetch: --output replaces a file whole or not at all" {

@@ -39,18 +39,6 @@ static bool looks_like_html(struct span body)
     return str_after(start, "<!doctype html") || str_after(start, "<html");
 }
 
-enum media media_of(struct span content_type, struct span body)
-{
-    AUTO_FREE char *type = lowered(content_type);
-    type[strcspn(type, ";," SPACE)] = '\0';
-    for (size_t i = 0; i < ARRAY_LEN(types); i++)
-        if (fnmatch(types[i].pattern, type, 0) == 0)
-            return types[i].media;
-    if (!*type && looks_like_html(body))
-        return MEDIA_HTML;
-    return text_is_utf8(body) && !memchr(body.data, '\0', body.len) ? MEDIA_TEXT : MEDIA_BYTES;
-}
-
 /* The known charset that `text` gives as key=LABEL, with or without quotes, or NULL. */
 static const char *named_by(const char *text, const char *key)
 {
@@ -63,6 +51,24 @@ static const char *named_by(const char *text, const char *key)
         return charset_find((struct span){ text, strcspn(text, SPACE "\"';,/?") });
     }
     return NULL;
+}
+
+enum media media_of(struct span content_type, struct span body)
+{
+    AUTO_FREE char *type = lowered(content_type);
+    const char *charset = named_by(type, "charset");
+    type[strcspn(type, ";," SPACE)] = '\0';
+    for (size_t i = 0; i < ARRAY_LEN(types); i++)
+        if (fnmatch(types[i].pattern, type, 0) == 0)
+            return types[i].media;
+    if (!*type && looks_like_html(body))
+        return MEDIA_HTML;
+    /* Some servers add a charset to every type, so the label alone does not make it text. */
+    if (body.len > 0 && memchr(body.data, '\0', body.len))
+        return MEDIA_BYTES;
+    bool is_legacy =
+        charset && !str_after(charset, "UTF-") && !str_eq(type, "application/octet-stream");
+    return text_is_utf8(body) || is_legacy ? MEDIA_TEXT : MEDIA_BYTES;
 }
 
 /* Runs before any parser can, so like a browser's first scan it knows only tags and comments. */
