@@ -11,7 +11,8 @@ load helpers/safefetch
 <nav><a href="../"><div>Home</div></a><a href="#top">Top</a> <a href="javascript:go()">Go</a></nav>
 <h2>Green
    tea</h2><!-- comment -->
-<p>Un<b>broken <i>words</b></i>,&nbsp;caf&eacute; &#x1F600;&#27;[2J&#xE0041;<br>and <a href="b c?x=1&amp;y=é#z">a link</a>.
+<p>Un<b>broken <i>words</b></i>,&nbsp;caf&eacute; &#x1F600;&#27;[2J&#xE0041;<br>and <a href="b c?x=1
+	&amp;y=é#z">a link</a>.
 <p hidden>hidden<template><p>template</template><p><svg><title>icon</title></svg>
 <ul><li><p>One<li><li><a href="//other.test"><img alt="Logo" src=x></a></ul>
 <ol start=9><li>Boil<li>Pour</ol>

@@ -124,12 +124,22 @@ static const char *attribute(const GumboElement *element, const char *name)
     return found ? found->value : NULL;
 }
 
+/* Pages wrap long URLs, and browsers leave out the line breaks and tabs. */
+static int parse_href(const struct writer *writer, const char *href, struct url *ret)
+{
+    struct rts_err ignored = { 0 };
+    AUTO_BUF joined = { 0 };
+    for (; *href; href++)
+        if (!strchr("\t\r\n", *href))
+            buf_add_char(&joined, *href);
+    return url_parse(buf_span(&joined), writer->base, ret, &ignored);
+}
+
 /* Only what could be fetched next: no javascript:, and no jump within the page. */
 static void write_link(struct writer *writer, const char *href)
 {
-    struct rts_err ignored = { 0 };
     AUTO_URL target = { 0 };
-    if (!href || *href == '#' || url_parse(span_of(href), writer->base, &target, &ignored) < 0)
+    if (!href || *href == '#' || parse_href(writer, href, &target) < 0)
         return;
     /* Beside the link's text, even if that was a block. */
     enum gap after = writer->gap;
@@ -141,9 +151,8 @@ static void write_link(struct writer *writer, const char *href)
 
 static void set_base(struct writer *writer, const char *href)
 {
-    struct rts_err ignored = { 0 };
     if (href && !writer->has_base)
-        writer->has_base = url_parse(span_of(href), writer->base, writer->base, &ignored) == 0;
+        writer->has_base = parse_href(writer, href, writer->base) == 0;
 }
 
 static void write_image(struct writer *writer, const char *alt)
