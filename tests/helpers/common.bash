@@ -11,6 +11,11 @@ HELPERS=$SOURCE/tests/helpers
 CHANNEL=test:lobby
 KEY='sk-test-Zq7+x/9?~>Lm4Tc2Vb8'
 
+# For the tests' own use. The scripts under test still find the system's.
+jq() {
+    command "${RTS_TEST_JQ:-jq}" "$@"
+}
+
 # The account that the programs run as, and the config keys that name it.
 if [[ $EUID == 0 ]]; then
     ACCOUNT=65534:65534
