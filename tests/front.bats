@@ -288,6 +288,9 @@ audit_lines() {
     holds '(.channels | map([.channel, .turns])) == [["c:2", 1]] and (has("guests") | not)'
     expect 0 rts usage --json --time-zone UTC --until 2026-03-01 --guest ben --channel c:2 - <log/a.jsonl.1
     holds '.total.turns == 1'
+    audit_lines '{time: ("2024-07-01T21:59:59Z", "2024-07-01T22:00:00Z")}' >summer
+    expect 0 rts usage --json summer
+    holds '.days | map([.day, .turns]) == [["2024-07-01", 1], ["2024-07-02", 1]]'
     head -c -8 log/a.jsonl.2.gz >cut.gz
     expect 0 rts usage --json cut.gz
     holds '.total.turns == 100 and .warnings == ["gzip could not read all of cut.gz"]'

@@ -9,10 +9,16 @@ def parse:
 def amount: if type == "number" and . >= 0 and . < 1e15 then floor else 0 end;
 def key: if type == "string" then tojson else "null" end;
 
+# Not fromdate, which in jq 1.6 is an hour late while the local zone has summer time.
+def seconds_of:
+    strptime("%Y-%m-%dT%H:%M") as [$year, $_, $_, $hour, $minute, $_, $_, $day_of_year]
+    | def days_before: . - 1 | . * 365 + (. / 4 | floor) - (. / 100 | floor) + (. / 400 | floor);
+    ((($year | days_before) - (1970 | days_before) + $day_of_year) * 24 + $hour) * 3600 + $minute * 60;
+
 # The local day of a minute, or null.
 def day_of:
     def two_digits: . + 100 | tostring[1:];
-    try (. + ":00Z" | fromdate | localtime | "\(.[0])-\(.[1] + 1 | two_digits)-\(.[2] | two_digits)")
+    try (seconds_of | localtime | "\(.[0])-\(.[1] + 1 | two_digits)-\(.[2] | two_digits)")
     catch null;
 
 def outcome:
