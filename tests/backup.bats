@@ -93,6 +93,16 @@ lose_everything() {
     [[ $(<state/channels.json) == '["test:newer","test:lobby","test:unused"]' ]]
 }
 
+@test "backup: does not write a routing file in place of a lost one" {
+    populate
+    configure '.initialChannels = ["test:first"]'
+    rm state/channels.json
+    expect 0 rts-state backup b.tar
+    [[ ! -e state/channels.json ]]
+    output=$(tar -xOf b.tar rts-backup.json)
+    holds '.routed == ["test:first"]'
+}
+
 @test "backup: follows no link, opens no FIFO, and no guest's file can stop it" {
     populate
     echo outside-secret >secret

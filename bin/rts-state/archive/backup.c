@@ -103,8 +103,11 @@ static int add_workspace(struct backup *backup, const char *name, struct rts_err
 static int add_manifest(struct backup *backup, struct rts_err *err)
 {
     JV_AUTO all = jv_invalid();
-    if (routing_read(backup->config, &all, err) < 0)
+    /* Writing a lost file anew would tell a running host that its guests' channels are off. */
+    if (routing_inspect(backup->config, &all, err) < 0)
         return -1;
+    if (json_kind(all) == JSON_ABSENT)
+        all = jv_copy(json_peek(backup->config, "initialChannels"));
     bool whole = options.channels.len == 0;
     JV_AUTO routed = workspaces_chosen(all, &options.channels);
     backup->channels = workspaces_keys(routed, &(struct strv){ 0 });
