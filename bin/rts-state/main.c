@@ -92,8 +92,7 @@ static int check_speaker(const char *speaker, struct rts_err *err)
 static int become_archive_program(char **argv, struct rts_err *err)
 {
     AUTO_FREE char *path = path_installed("libexec/rts/archive");
-    execv(path, argv);
-    return rts_fail_errno(err, -errno, RTS_SYSTEM, "cannot run %s", path);
+    return cli_become(path, argv, err);
 }
 
 static int run(const struct command *command, const char *operand, jv *reply, struct rts_err *err)

@@ -33,6 +33,9 @@ struct cli_program {
 MUST_CHECK int cli_start(const struct cli_program *program, int argc, char **argv,
                          struct strv *operands, struct rts_err *err);
 
+/* Replaces this process with another of our programs, for the same caller. Returns on failure. */
+MUST_CHECK int cli_become(const char *path, char **argv, struct rts_err *err);
+
 /* Reads all of stdin as one JSON object. A terminal gets a usage error, not a wait. */
 MUST_CHECK int cli_read_request(size_t max_bytes, jv *ret, struct rts_err *err);
 

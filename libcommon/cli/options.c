@@ -12,13 +12,24 @@
 
 enum { HELP_COLUMN = 26 };
 
+#define CANCEL_UNREAD "RTS_CANCEL_UNREAD"
+
+static bool cancels_unread;
+
 /* Lets a host that may be killed take us with it: its death closes its end of our stdout. */
 static int watch_reader(void)
 {
-    bool wanted = str_eq(getenv("RTS_CANCEL_UNREAD"), "1");
-    unsetenv("RTS_CANCEL_UNREAD"); /* our children have their keepers */
-    int r = wanted ? cancel_watch(STDOUT_FILENO, 0) : 0;
+    cancels_unread = str_eq(getenv(CANCEL_UNREAD), "1");
+    unsetenv(CANCEL_UNREAD); /* our children have their keepers */
+    int r = cancels_unread ? cancel_watch(STDOUT_FILENO, 0) : 0;
     return r == -EPERM ? 0 : r; /* a file has no reader to lose */
+}
+
+int cli_become(const char *path, char **argv, struct rts_err *err)
+{
+    if (!cancels_unread || setenv(CANCEL_UNREAD, "1", 1) == 0)
+        execv(path, argv);
+    return rts_fail_errno(err, -errno, RTS_SYSTEM, "cannot run %s", path);
 }
 
 static int prepare_process(void)
