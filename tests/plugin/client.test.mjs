@@ -15,6 +15,7 @@ import {
     script,
     T,
     toolResults,
+    workspaceOf,
 } from "./support.mjs";
 
 const request = { channel: "discord:1", speaker: { id: "42", name: "Mia" }, text: "Hi" };
@@ -69,6 +70,40 @@ test("a bot routes, runs and inspects a turn, and leaves no file or descriptor b
     await eventually(() => fs.readdirSync("/proc/self/fd").length <= descriptors);
 });
 
+test("a bot backs up, erases, restores and checks its channels", async () => {
+    const config = newConfig();
+    const store = state({ config });
+    const lengths = async () => [
+        (await store.history("discord:1")).length,
+        (await store.history("discord:2")).length,
+    ];
+    script({}, {});
+    for (const channel of ["discord:1", "discord:2"])
+        await runTurn({ ...request, channel }, { config });
+    const { channels, bytes } = await store.backup("-");
+    assert.deepEqual([channels, bytes], [2, fs.statSync("-").size]);
+
+    for (const mistake of [[42], ["42", { channels: [] }], ["42", { channel: "discord:2" }]])
+        await assert.rejects(store.forget(...mistake), { code: "bad_request" });
+    assert.equal((await store.forget("42", { channels: ["discord:2"] })).exchanges, 1);
+    assert.deepEqual(await lengths(), [2, 0]);
+    assert.equal((await store.purge("discord:1")).erased, true);
+    await assert.rejects(store.restore("-", { force: false }), { code: "refused" });
+    assert.deepEqual(await lengths(), [0, 0]);
+    assert.equal((await store.restore("-", { force: true, maxMb: 1 })).channels, 2);
+    assert.deepEqual(await lengths(), [2, 2]);
+
+    const damaged = `${workspaceOf(config)}/history.json`;
+    fs.writeFileSync(damaged, "{oops");
+    assert.deepEqual((await store.check({ channels: ["discord:2"] })).problems, []);
+    const { code, details } = await store.check().catch((error) => error);
+    assert.deepEqual([code, details.problems[0].path], ["bad_state", damaged]);
+    for (const name of fs.readdirSync(workspaceOf(config)))
+        fs.utimesSync(`${workspaceOf(config)}/${name}`, 0, 0);
+    assert.equal((await store.gc({ olderThan: "90d" })).expiredChannels, 1);
+    assert.deepEqual(await lengths(), [0, 2]);
+});
+
 test("every way of failing is an RtsError", async () => {
     const config = newConfig();
     const failure = (turn, options) =>
@@ -105,17 +140,20 @@ test("no child outlives a host that is killed", async () => {
     const holding = runTurn(request, { config, signal: holder.signal }).catch(() => {});
     await eventually(() => modelRequests().length === 1);
 
-    // One turn that is with the model, and a reset that waits for the channel which we hold.
+    // One turn that is with the model, and a reset and a backup that wait for our channel.
     const program = `import { runTurn, state } from "rts-plugin/client";
         const config = ${JSON.stringify(config)};
         state({ config }).fresh("discord:1");
+        state({ config }).backup("never.tar");
         runTurn(${JSON.stringify({ ...request, channel: "discord:2" })}, { config });`;
     const path = `doomed-${process.pid}.mjs`;
     fs.writeFileSync(path, program);
     const host = spawn(process.execPath, [path], { stdio: "inherit" });
     await eventually(() => modelRequests().length === 2);
+    const nameOf = (pid) => fs.readFileSync(`/proc/${pid}/comm`, "utf8").trim();
+    await eventually(() => descendants(host.pid).map(nameOf).includes("archive"));
     const children = descendants(host.pid);
-    const names = children.map((pid) => fs.readFileSync(`/proc/${pid}/comm`, "utf8").trim());
+    const names = children.map(nameOf);
     for (const name of ["rts-state", "rts-turn", "rts-broker", "worker"])
         assert.ok(names.includes(name), name);
     host.kill("SIGKILL");

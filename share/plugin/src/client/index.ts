@@ -46,3 +46,13 @@ export {
     type TurnResult,
     type TurnScope,
 } from "./turn.ts";
+export type {
+    BackupResult,
+    ChannelChoice,
+    CheckResult,
+    ForgetOptions,
+    ForgetResult,
+    GcOptions,
+    GcResult,
+    RestoreOptions,
+} from "./upkeep.ts";

@@ -1,7 +1,8 @@
-// Routing, notes and history; see rts-state(1).
+// Routing, notes, history and their upkeep; see rts-state(1).
 import type { Command } from "./command.ts";
 import { type RunOptions, run } from "./run.ts";
 import type { TurnRequest } from "./turn.ts";
+import { type Upkeep, upkeep } from "./upkeep.ts";
 
 export interface ChannelStatus {
     channel: string;
@@ -47,7 +48,7 @@ export interface HistoryEntry {
 }
 
 /** Each method rejects with an RtsError. */
-export interface State {
+export interface State extends Upkeep {
     on(channel: string): Promise<ChannelStatus>;
     off(channel: string): Promise<ChannelStatus>;
     status(channel: string): Promise<ChannelStatus>;
@@ -82,5 +83,6 @@ export function state(options: RunOptions = {}): State {
         history: async (channel) =>
             (await ask<{ history: HistoryEntry[] }>("history", channel)).history,
         fresh: async (channel) => void (await ask("fresh", channel)),
+        ...upkeep(options),
     };
 }

@@ -1,0 +1,108 @@
+// Backups, erasing and checks; see rts-state(1), which explains each option and result.
+import { RtsError } from "./error.ts";
+import { type RunOptions, run } from "./run.ts";
+
+export interface ChannelChoice {
+    /** Only these, and at least one. By default, all. */
+    channels?: readonly string[] | undefined;
+}
+
+export interface RestoreOptions extends ChannelChoice {
+    /** Replaces channels that already have files. */
+    force?: boolean | undefined;
+    maxMb?: number | undefined;
+}
+
+export interface ForgetOptions extends ChannelChoice {
+    /** Also deletes damaged files, whoever's text they hold. */
+    force?: boolean | undefined;
+}
+
+export interface GcOptions {
+    /** Also purges the channels that have been idle this long, such as "36h", "90d" or "2w". */
+    olderThan?: string | undefined;
+}
+
+export interface BackupResult {
+    channels: number;
+    skipped: number;
+    bytes: number;
+}
+
+export interface ForgetResult {
+    speaker: string;
+    channels: number;
+    notes: number;
+    exchanges: number;
+    replies: number;
+    /** Paths that may still hold the guest's text. */
+    unsearched: string[];
+}
+
+export interface CheckResult {
+    channels: number;
+    files: number;
+    problems: { path: string; message: string; channel?: string }[];
+}
+
+export interface GcResult {
+    containers: number;
+    cgroups: number;
+    runDirectories: number;
+    expiredChannels?: number;
+    expiredFiles?: number;
+}
+
+export interface Upkeep {
+    backup(file: string, options?: ChannelChoice): Promise<BackupResult>;
+    restore(file: string, options?: RestoreOptions): Promise<{ channels: number }>;
+    /** Takes the speaker's `id`, not the principal's. */
+    forget(speaker: string, options?: ForgetOptions): Promise<ForgetResult>;
+    purge(channel: string): Promise<{ channel: string; erased: boolean }>;
+    /** If it finds problems it rejects as `bad_state`, with the result in the error's `details`. */
+    check(options?: ChannelChoice): Promise<CheckResult>;
+    gc(options?: GcOptions): Promise<GcResult>;
+}
+
+function badRequest(message: string): RtsError {
+    return new RtsError({ code: "bad_request", message });
+}
+
+/** A choice that went missing here would have the command act on every channel. */
+function flagsOf(key: string, value: unknown): string[] {
+    if (value === undefined) return [];
+    switch (key) {
+        case "channels":
+            if (!Array.isArray(value) || value.length === 0)
+                throw badRequest("channels: must list at least one; leave it out for all");
+            return value.map((channel) => `--channel=${channel}`);
+        case "force":
+            if (typeof value !== "boolean") throw badRequest("force: must be true or false");
+            return value ? ["--force"] : [];
+        case "maxMb":
+            return [`--max-mb=${value}`];
+        case "olderThan":
+            return [`--older-than=${value}`];
+        default:
+            throw badRequest(`${key}: is not an option`);
+    }
+}
+
+export function upkeep(options: RunOptions): Upkeep {
+    async function ask<T>(name: string, operands: string[], choices: object = {}): Promise<T> {
+        if (operands.some((operand) => typeof operand !== "string"))
+            throw badRequest(`${name}: needs a string; as a number, a long id loses digits`);
+        const flags = Object.entries(choices).flatMap(([key, value]) => flagsOf(key, value));
+        return run({ program: "rts-state", args: [...flags, "--", name, ...operands] }, options);
+    }
+    // The program's own stdin and stdout are ours, so here "-" is a file like any other.
+    const pathOf = (file: string) => (file === "-" ? "./-" : file);
+    return {
+        backup: (file, choices) => ask("backup", [pathOf(file)], choices),
+        restore: (file, choices) => ask("restore", [pathOf(file)], choices),
+        forget: (speaker, choices) => ask("forget", [speaker], choices),
+        purge: (channel) => ask("purge", [channel]),
+        check: (choices) => ask("check", [], choices),
+        gc: (choices) => ask("gc", [], choices),
+    };
+}
