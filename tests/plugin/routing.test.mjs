@@ -86,11 +86,13 @@ test("what an operator changes is seen at once, and an unchanged file costs no p
     assert.deepEqual(channels.list(), ["discord:1", "discord:3"]);
 
     await letSettle(channels);
-    saved({ ...config, stateFile: `${config.stateFile}.moved` });
-    await letSettle(channels);
+    const moved = `${config.stateFile}.moved`;
+    saved({ ...config, stateFile: moved });
+    assert.throws(() => channels.has("discord:3"), { code: "bad_state" });
+    fs.renameSync(config.stateFile, moved);
     await letSettle(channels);
     rtsState(file, "on", "discord:4");
-    assert.deepEqual(channels.list(), ["discord:1", "discord:4"]);
+    assert.deepEqual(channels.list(), ["discord:1", "discord:3", "discord:4"]);
 });
 
 test("while the state cannot be read, nothing reaches the host's agent", async () => {

@@ -12,6 +12,7 @@ import {
     type Message,
     stateCommand,
 } from "../client/state.ts";
+import type { CheckResult } from "../client/upkeep.ts";
 
 /** Some file systems keep whole seconds, so a newer file could change again and look the same. */
 const SETTLED_AFTER_MS = 1100;
@@ -37,6 +38,7 @@ export class SandboxChannelStore {
     readonly #rts: RtsOptions;
     #file: string;
     #stamp: string | undefined;
+    #configStamp: string | undefined;
     #channels: ReadonlySet<ChannelKey> = new Set();
 
     /** If `options.config` is given, its `stateFile` and `initialChannels` are the ones used. */
@@ -76,14 +78,27 @@ export class SandboxChannelStore {
         return runSync<ChannelStatus>(stateCommand("status", ANY_CHANNEL), this.#rts).stateFile;
     }
 
+    /** An edit may name another state file, which must be there already. */
+    #follow(config: string): void {
+        const stamp = stampOf(config);
+        if (stamp !== undefined && stamp === this.#configStamp) return;
+        // Unlike status, check makes no file. It warns that this channel has no workspace.
+        const check = { program: "rts-state", args: ["--channel", ANY_CHANNEL, "check"] };
+        if (runSync<CheckResult>(check, { ...this.#rts, onWarning() {} }).files === 0)
+            throw new RtsError({
+                code: "bad_state",
+                message: `nothing is routed until the stateFile of ${config} exists; it was ${this.#file}`,
+            });
+        this.#file = this.#locate();
+        this.#configStamp = stamp;
+    }
+
     #current(): ReadonlySet<ChannelKey> {
         const { config } = this.#rts;
-        const watched = typeof config === "string" ? [this.#file, config] : [this.#file];
-        const stamps = watched.map(stampOf);
-        const stamp = stamps.includes(undefined) ? undefined : stamps.join();
+        if (typeof config === "string") this.#follow(config);
+        const stamp = stampOf(this.#file);
         if (stamp !== undefined && stamp === this.#stamp) return this.#channels;
 
-        if (typeof config === "string") this.#file = this.#locate(); // an edit may have moved it
         const { channels } = runSync<{ channels: ChannelKey[] }>(stateCommand("list"), this.#rts);
         this.#channels = new Set(channels);
         this.#stamp = stamp;
