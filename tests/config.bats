@@ -146,6 +146,15 @@ refused() {
     [[ -f elsewhere/rts/channels.json ]]
 }
 
+@test "config: files and directories are 0600 and 0700 under any umask" {
+    endpoint
+    for mask in 000 277; do
+        rm -rf ws run
+        expect 0 sh -c "umask $mask && rts-turn" <<<"$(request)"
+        [[ $(stat -c %a run ws "$WORKSPACE" "$WORKSPACE"/* | xargs) == "700 700 700 600" ]]
+    done
+}
+
 @test "config: the prompt and the time zone reach the model" {
     endpoint
     configure '.prompt = "Be brief. " * 1500 + "END" | .timeZone = "Asia/Kolkata"'

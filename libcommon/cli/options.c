@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 enum { HELP_COLUMN = 26 };
 
@@ -38,6 +39,9 @@ static int prepare_process(void)
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != fd)
             return -EBADF;
+
+    /* A mask that takes the owner's own rights would leave directories that we cannot use. */
+    umask(umask(0) & 077);
 
     /* Any of our programs may have been started with a key in its environment. */
     if (setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 }) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0)

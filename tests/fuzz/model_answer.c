@@ -40,7 +40,8 @@ static void fuzz(struct span input)
     attempts = 0;
     setenv("FUZZ_KEY", KEY, getenv("FUZZ_KEY") == NULL);
     JV_AUTO config = fuzz_json("{'model':'m','apiKey':{'env':'FUZZ_KEY'},'callTimeoutMs':60000,"
-                               "'tokenLimitField':'max_tokens','maxOutputTokens':9}");
+                               "'tokenLimitField':'max_tokens','maxOutputTokens':9,"
+                               "'modelUrl':'http://127.0.0.1:1/'}");
     JV_AUTO request = fuzz_json("{'messages':[]}");
     struct grant grant = { mode_named("turn"), config, .deadline = NO_DEADLINE };
     AUTO_MONITOR monitor = { .grant = &grant };
