@@ -127,7 +127,7 @@ CASES
 
 @test "sandbox: a turn works where /proc cannot be mounted" {
     # As in a container: the kernel refuses a new /proc while part of the old one is covered.
-    machine covered 'mount --bind /dev/null /proc/uptime'
+    machine covered 'for proc in $(findmnt -rno TARGET -t proc); do mount --bind /dev/null $proc/uptime || true; done'
     expect 2 ./covered rts-sandbox --proc true
     endpoint
     expect 0 ./covered rts-turn <<<"$(request)"
