@@ -260,3 +260,18 @@ CASES
     [[ $output == 'Hello there.' ]]
     model_saw '.[0].body.messages[-1].content | fromjson.message | startswith("Write a short rain warning.\n\n9 mm of rain")'
 }
+
+@test "precheck: its broker's calls and refusals are in the audit log" {
+    weather
+    configure ".auditLog = \"$T/logs/audit.jsonl\""
+    precheck 0 'export default async ({ mcp }) => {
+        await mcp.call("wx", "get-rain", { city: "PRIVATE" });
+        await mcp.call("PRIVATE", "a").catch(() => {});
+        return { wake: false };
+    }'
+    output=$(<logs/audit.jsonl)
+    holds -s 'map([.event, .route, .decision]) == [["call", "/mcp/wx", "ok"], ["refusal", null, "refused"]]
+        and (tojson | contains("PRIVATE") | not)'
+    expect 0 rts usage --json
+    holds '.total.blocked == 1 and .skippedLines == 0'
+}

@@ -2,6 +2,7 @@
 #include "bounds.h"
 #include "precheck.h"
 
+#include "audit/audit.h"
 #include "base/file.h"
 #include "broker/broker.h"
 #include "cli/cli.h"
@@ -32,7 +33,8 @@ static int start_broker(jv config, jv request, bool host, deadline_t deadline, s
     JV_AUTO servers = jv_array();
     JSON_EACH(it, json_peek(request, "servers"))
         json_push_take(&servers, broker_entry(it.value));
-    JV_AUTO grant = json_pick(config, STR_LIST("runRoot", "caFile", "allowHttp", "callTimeoutMs"));
+    JV_AUTO grant =
+        json_pick(config, STR_LIST("runRoot", "caFile", "allowHttp", "callTimeoutMs", "auditLog"));
     json_set(&grant, "mcp", servers);
     json_set(&grant, "maxCalls", json_peek(section, "maxCalls"));
     if (json_get_bool(section, "allowHttpMcp"))
@@ -40,7 +42,7 @@ static int start_broker(jv config, jv request, bool host, deadline_t deadline, s
     /* Later than the script's, which would otherwise see its timeout as a failed call. */
     struct broker_job job = { "precheck", grant, .deadline = deadline + RTS_STOP_GRACE_MS,
                               .host = host };
-    return broker_start(&job, ret, err);
+    return audit_check(config, err) ?: broker_start(&job, ret, err);
 }
 
 /* A schedule's id is anyone's text, and a container's name is not. */
