@@ -272,6 +272,7 @@ CASES
     output=$(<logs/audit.jsonl)
     holds -s 'map([.event, .route, .decision]) == [["call", "/mcp/wx", "ok"], ["refusal", null, "refused"]]
         and (tojson | contains("PRIVATE") | not)'
+    configure '.model = "m" | .modelUrl = "http://127.0.0.1:1/"'
     expect 0 rts usage --json
     holds '.total.blocked == 1 and .skippedLines == 0'
 }
