@@ -5,10 +5,12 @@
 //   /stateless /json /stateful   @modelcontextprotocol/sdk: SSE, plain JSON, and with sessions
 //   /modern /both                @modelcontextprotocol/server: only 2026-07-28, and both eras
 // If DIR/key exists, requests must carry it.
-import { randomUUID } from "node:crypto";
+import { randomUUID, webcrypto } from "node:crypto";
 import fs from "node:fs";
 import { z } from "zod";
 import { serve } from "./mcp-http.mjs";
+
+globalThis.crypto ??= webcrypto; // the SDK needs it, and Debian 12's Node 18 lacks it
 
 const dir = process.argv[2];
 const sessions = new Map();

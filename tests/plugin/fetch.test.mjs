@@ -49,7 +49,12 @@ test("safeFetch gives bytes, headers and the last URL, whatever the status", asy
     );
     const gone = await safeFetch(`${SITE}/raw`);
     assert.deepEqual(
-        [gone.status, gone.statusText, gone.headers.getSetCookie(), gone.headers.get("x-name")],
+        [
+            gone.status,
+            gone.statusText,
+            gone.headers.get("set-cookie").split(", "),
+            gone.headers.get("x-name"),
+        ],
         [404, "Gone Away", ["a=1", "b=2"], "\xE6\x97\xA5"],
     );
     assert.equal((await safeFetch(`${SITE}/big`)).data.length, 3_000_000);

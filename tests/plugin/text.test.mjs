@@ -7,7 +7,7 @@ const size = (text) => [...text].length;
 function split(text) {
     const chunks = replyChunks(text, { maxMessages: 1000 });
     for (const chunk of chunks)
-        assert.ok(chunk.trim() && size(chunk) <= 2000 && chunk.isWellFormed());
+        assert.ok(chunk.trim() && size(chunk) <= 2000 && !/\p{Surrogate}/u.test(chunk));
     return chunks;
 }
 

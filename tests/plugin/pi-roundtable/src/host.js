@@ -153,7 +153,7 @@ export class Host {
     }
 
     async shutDown() {
-        for (const service of this.#running.toReversed()) await service.stop?.();
+        for (const service of [...this.#running].reverse()) await service.stop?.();
     }
 }
 
