@@ -7,21 +7,16 @@
 #include "chat/chat.h"
 #include "json/fields.h"
 
-static int require(bool ok, const char *otherwise, struct rts_err *err)
-{
-    return ok ? 0 : rts_fail(err, RTS_BAD_REQUEST, "%s", otherwise);
-}
-
 static int refine_function_name(jv *name, struct rts_err *err)
 {
-    return require(chat_is_name(json_str(*name), RTS_MAX_FUNCTION_NAME_CHARS),
-                   "is not a function's name", err);
+    return field_require(chat_is_name(json_str(*name), RTS_MAX_FUNCTION_NAME_CHARS),
+                         "is not a function's name", err);
 }
 
 /* What a provider sends to get back unread is bounded, and never cut. */
 static int refine_echo(jv *value, struct rts_err *err)
 {
-    return require(json_size(*value) <= RTS_MAX_ECHO_JSON_BYTES, "is too large", err);
+    return field_require(json_size(*value) <= RTS_MAX_ECHO_JSON_BYTES, "is too large", err);
 }
 
 #define ONLY_FUNCTION STR_LIST("function")
@@ -69,7 +64,7 @@ static int refine_detail(jv *detail, struct rts_err *err)
     /* Not reasoning.server_tool_call, which belongs to the provider's own tools. */
     const char *const *types =
         STR_LIST("reasoning.text", "reasoning.summary", "reasoning.encrypted");
-    return require(str_in(json_get_str(*detail, "type"), types), "is not reasoning", err);
+    return field_require(str_in(json_get_str(*detail, "type"), types), "is not reasoning", err);
 }
 
 static const struct field detail = { .type = F_OBJECT, .refine = refine_detail };
@@ -102,7 +97,8 @@ static int refine_message(jv *message, struct rts_err *err)
         json_delete(message, "tool_calls");
     if (has_calls && !json_has(*message, "content"))
         json_set(message, "content", jv_null());
-    return require(has_calls || json_has(*message, "content"), "needs text as its content", err);
+    return field_require(has_calls || json_has(*message, "content"), "needs text as its content",
+                         err);
 }
 
 static const struct field message = { .type = F_OBJECT,
@@ -129,7 +125,7 @@ static int refine_tools(jv *tools, struct rts_err *err)
     JV_AUTO names = jv_object();
     JSON_EACH(it, *tools)
         json_set(&names, json_get_str(json_peek(it.value, "function"), "name"), jv_true());
-    return require(json_len(names) == json_len(*tools), "two have the same name", err);
+    return field_require(json_len(names) == json_len(*tools), "two have the same name", err);
 }
 
 static const struct field request_keys[] = {

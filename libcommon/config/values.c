@@ -9,11 +9,6 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-static int require(bool ok, const char *otherwise, struct rts_err *err)
-{
-    return ok ? 0 : rts_fail(err, RTS_BAD_REQUEST, "%s", otherwise);
-}
-
 static bool is_made_of(const char *text, const char *characters)
 {
     return *text && !text[strspn(text, characters)];
@@ -33,11 +28,11 @@ int config_refine_path(jv *value, struct rts_err *err)
     if (strlen(path) > RTS_MAX_PATH_CHARS)
         return rts_fail(err, RTS_TOO_LARGE, "is longer than %d bytes", RTS_MAX_PATH_CHARS);
     if (!str_after(path, "~/"))
-        return require(*path == '/', "must be an absolute path, or start with ~/", err);
+        return field_require(*path == '/', "must be an absolute path, or start with ~/", err);
     AUTO_FREE char *expanded = config_xdg_place(NULL, path + 2);
     if (expanded)
         json_replace_take(value, json_from_str(expanded));
-    return require(expanded, "starts with ~/, but there is no home directory", err);
+    return field_require(expanded, "starts with ~/, but there is no home directory", err);
 }
 
 int config_refine_readable(jv *value, struct rts_err *err)
@@ -49,7 +44,7 @@ int config_refine_readable(jv *value, struct rts_err *err)
     if (access(path, R_OK) < 0 || stat(path, &st) < 0)
         return rts_fail_errno(err, -errno, RTS_BAD_REQUEST, "cannot read %s as uid %u", path,
                               geteuid());
-    return require(!S_ISDIR(st.st_mode), "must be a file, not a directory", err);
+    return field_require(!S_ISDIR(st.st_mode), "must be a file, not a directory", err);
 }
 
 int config_refine_url(jv *value, struct rts_err *err)
@@ -60,8 +55,8 @@ int config_refine_url(jv *value, struct rts_err *err)
         return rts_fail(err, RTS_BAD_REQUEST, "must be a URL that starts with https:// or http://");
     if (strlen(url) > RTS_MAX_URL_CHARS)
         return rts_fail(err, RTS_TOO_LARGE, "is longer than %d bytes", RTS_MAX_URL_CHARS);
-    return require(!has_space_or_control(url) && !strchr(url, '#'),
-                   "must have no space, control character or #fragment", err);
+    return field_require(!has_space_or_control(url) && !strchr(url, '#'),
+                         "must have no space, control character or #fragment", err);
 }
 
 int config_refine_name(jv *value, struct rts_err *err)
@@ -91,7 +86,7 @@ static int check_argv(jv argv, struct rts_err *err)
         if (!json_str(it.value))
             return rts_fail(err, RTS_BAD_REQUEST, "item %zu must be a string without NUL",
                             it.index);
-    return require(json_text(json_at(argv, 0)).len > 0, "must start with a program", err);
+    return field_require(json_text(json_at(argv, 0)).len > 0, "must start with a program", err);
 }
 
 int config_refine_command(jv *value, struct rts_err *err)
@@ -109,44 +104,47 @@ int config_refine_entrypoint(jv *value, struct rts_err *err)
 {
     if (check_argv(*value, err) < 0)
         return -1;
-    return require(*json_str(json_at(*value, 0)) != '-', "must not start with an option", err);
+    return field_require(*json_str(json_at(*value, 0)) != '-', "must not start with an option",
+                         err);
 }
 
 int config_refine_image(jv *value, struct rts_err *err)
 {
     const char *image = json_str(*value);
-    return require(*image && *image != '-' && !has_space_or_control(image),
-                   "must be an image's name, without spaces or a leading -", err);
+    return field_require(*image && *image != '-' && !has_space_or_control(image),
+                         "must be an image's name, without spaces or a leading -", err);
 }
 
 int config_refine_header_name(jv *value, struct rts_err *err)
 {
-    return require(is_made_of(json_str(*value), ALPHABET_ALNUM "-_"),
-                   "must be a header's name, such as api-key", err);
+    return field_require(is_made_of(json_str(*value), ALPHABET_ALNUM "-_"),
+                         "must be a header's name, such as api-key", err);
 }
 
 int config_refine_positive(jv *value, struct rts_err *err)
 {
-    return require(json_number(*value, 0) > 0, "must be above 0", err);
+    return field_require(json_number(*value, 0) > 0, "must be above 0", err);
 }
 
 int config_refine_not_blank(jv *value, struct rts_err *err)
 {
-    return require(text_trim(json_text(*value)).len > 0, "must not be blank", err);
+    return field_require(text_trim(json_text(*value)).len > 0, "must not be blank", err);
 }
 
 int config_refine_time_zone(jv *value, struct rts_err *err)
 {
-    return require(zone_exists(json_str(*value)),
-                   "is not a time zone that this machine knows; use a name such as Europe/Oslo "
-                   "(the tzdata package has them)",
-                   err);
+    return field_require(
+        zone_exists(json_str(*value)),
+        "is not a time zone that this machine knows; use a name such as Europe/Oslo "
+        "(the tzdata package has them)",
+        err);
 }
 
 static int refine_variable(jv *value, struct rts_err *err)
 {
-    return require(is_made_of(json_str(*value), ALPHABET_ALNUM "_"),
-                   "must be the name of an environment variable, without $ and not its value", err);
+    return field_require(is_made_of(json_str(*value), ALPHABET_ALNUM "_"),
+                         "must be the name of an environment variable, without $ and not its value",
+                         err);
 }
 
 int config_refine_secret(jv *value, struct rts_err *err)
@@ -162,8 +160,8 @@ int config_refine_secret(jv *value, struct rts_err *err)
         return -1;
     bool one_source = json_kind(*value) == JSON_OBJECT && json_len(*value) == 1 &&
                       json_has(*value, "host") == json_get_bool(*value, "host");
-    return require(one_source,
-                   "must say where the secret is, not hold it: one of {\"env\":NAME}, "
-                   "{\"file\":PATH}, {\"command\":[...]} or {\"host\":true}",
-                   err);
+    return field_require(one_source,
+                         "must say where the secret is, not hold it: one of {\"env\":NAME}, "
+                         "{\"file\":PATH}, {\"command\":[...]} or {\"host\":true}",
+                         err);
 }

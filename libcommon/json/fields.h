@@ -41,3 +41,9 @@ MUST_CHECK int fields_check(jv value, const struct field *fields, jv *ret, struc
 
 /* The same for a value of any type. Paths start with field->name, if it has one. */
 MUST_CHECK int field_check(jv value, const struct field *field, jv *ret, struct rts_err *err);
+
+/* For a refinement: fails as bad_request, with the message `otherwise`, unless `ok`. */
+static inline int field_require(bool ok, const char *otherwise, struct rts_err *err)
+{
+    return ok ? 0 : rts_fail(err, RTS_BAD_REQUEST, "%s", otherwise);
+}
