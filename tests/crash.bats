@@ -22,6 +22,9 @@ traced() {
     note_taker
     LIMIT=600 expect 0 node "$HELPERS/crash.mjs" kills "$WORKSPACE"
     holds '.before > 0 and .after > 0 and .before + .after == 200'
+
+    # A stored reply starts no broker and sweeps nothing, so the last kill's leftovers may be there.
+    turn 0 "one more"
     [[ -z $(ls -A "$T/run") ]]
 }
 
