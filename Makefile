@@ -51,7 +51,7 @@ $(LIBCOMMON): $(call objects,$(wildcard libcommon/*/*.c)) $(GENERATED_OBJECTS)
 	$(RM) $@
 	$(AR) qcs $@ $^
 
-$(BUILD)/bin/%: $$(call objects,$$(wildcard bin/$$*/*.c)) $(LIBCOMMON)
+$(BUILD)/bin/%: $$(call objects,$$(wildcard bin/$$*/*.c)) $$(OBJECTS_$$*) $(LIBCOMMON)
 	@mkdir -p $(@D)
 	$(LINK) $(call sanitize,$(SANITIZE)) -o $@ $^ $(LIBS_$*) $(COMMON_LIBS) $(LDLIBS)
 

@@ -1,1 +1,2 @@
 LIBS_rts-broker = $(call libs,libcurl libmicrohttpd) -lresolv
+OBJECTS_rts-broker = $(WIPING_ALLOCATOR)

@@ -1,6 +1,7 @@
 /* rts-broker --check: finds what would fail, before a guest does. It sends nothing. */
 #include "commands.h"
-#include "monitor.h"
+#include "routes.h"
+#include "serve/monitor.h"
 
 #include "audit/audit.h"
 #include "proc/proc.h"

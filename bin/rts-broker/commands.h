@@ -3,9 +3,6 @@
 
 #include "json/json.h"
 
-/* As the child of another rts program; see libcommon/broker/broker.h. Returns the exit status. */
-int command_attached(void);
-
 /* As a pipeline step: serves the request on stdin while `argv` runs. */
 MUST_CHECK int command_wrap(jv config, const char *const *argv, jv *reply, struct rts_err *err);
 

@@ -1,8 +1,10 @@
 /* rts-broker: a sandbox's only way out, and the only sender of model and MCP credentials. */
 #include "commands.h"
+#include "routes.h"
 
 #include "cli/cli.h"
 #include "config/config.h"
+#include "serve/attached.h"
 
 static struct {
     struct config_options config;
@@ -51,7 +53,7 @@ int main(int argc, char **argv)
     JV_AUTO reply = jv_invalid();
     int r = cli_start(&program, argc, argv, &command, &err);
     if (r == 0 && options.attached)
-        return command_attached();
+        return serve_attached(mode_named);
     if (r == 0)
         r = dispatch(&command, &reply, &err);
     return cli_finish(r, reply, &err);

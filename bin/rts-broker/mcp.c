@@ -1,5 +1,6 @@
 /* /mcp/<server>: one call of a declared tool. Distrusts the guest's request and the answer. */
 #include "mcp.h"
+#include "routes.h"
 
 #include "mcp_headers.h"
 

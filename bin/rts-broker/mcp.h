@@ -1,7 +1,7 @@
 /* An MCP client for Streamable HTTP, in the monitor. The server is call->entry. */
 #pragma once
 
-#include "upstream.h"
+#include "serve/upstream.h"
 
 /* From this version on there is no handshake, and each request describes itself. */
 #define MCP_MODERN_VERSION "2026-07-28"

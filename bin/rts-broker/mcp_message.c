@@ -2,7 +2,7 @@
 #include "mcp.h"
 
 #include "mcp_headers.h"
-#include "sse.h"
+#include "serve/sse.h"
 
 #define META "io.modelcontextprotocol/"
 

@@ -1,7 +1,8 @@
 /* /model: one Chat Completions call, with its retries. Distrusts the endpoint's answers. */
 #include "bounds.h"
-#include "quota.h"
-#include "upstream.h"
+#include "routes.h"
+#include "serve/quota.h"
+#include "serve/upstream.h"
 
 #include "base/text.h"
 #include "secret/secret.h"

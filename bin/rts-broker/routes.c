@@ -1,4 +1,4 @@
-/* The modes. Both halves look routes up here, each for itself. */
+/* The modes. */
 #include "routes.h"
 
 static const struct route *const turn_routes[] = { &route_model, &route_tools, &route_mcp, NULL };
@@ -26,21 +26,5 @@ const struct mode *mode_named(const char *name)
     for (size_t i = 0; i < ARRAY_LEN(modes); i++)
         if (str_eq(name, modes[i].name))
             return &modes[i];
-    return NULL;
-}
-
-/* An exact match, with nothing decoded or normalised: queries and dot segments match no route. */
-const struct route *grant_find(const struct grant *grant, const char *target, jv *ret)
-{
-    for (const struct route *const *route = grant->mode->routes; *route; route++) {
-        const char *name = str_after(target, (*route)->path);
-        jv entry = (*route)->granted
-                       ? json_find(json_peek(grant->config, (*route)->granted), "name", name)
-                       : grant->config;
-        if (name && ((*route)->granted || !*name) && json_kind(entry) == JSON_OBJECT) {
-            *ret = entry;
-            return *route;
-        }
-    }
     return NULL;
 }

@@ -1,5 +1,6 @@
 /* /tools/<name>: a host tool, run as a command or answered by the host. Distrusts the input. */
-#include "monitor.h"
+#include "routes.h"
+#include "serve/monitor.h"
 
 #include "proc/proc.h"
 #include "secret/secret.h"

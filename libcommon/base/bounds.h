@@ -89,11 +89,25 @@
 /* How long a process that was asked to stop has before it is killed. */
 #define RTS_STOP_GRACE_MS 2000
 
+/* A host's line: the largest answer, with every character escaped. */
+#define RTS_MAX_HOST_LINE_BYTES (6 * RTS_MAX_BROKER_ANSWER_BYTES + KIB(1))
+/* A host that has stopped reading gets this long to take a cancellation. */
+#define RTS_HOST_FLUSH_MS 200
+/* Dead stack that is overwritten after a call: more than libcurl and OpenSSL use. */
+#define RTS_STACK_WIPE_BYTES KIB(128)
+
 /* A host that a stranger names. Few servers accept a longer request line. */
 #define RTS_MAX_FETCH_URL_BYTES KIB(8)
 /* Each address gets this long, TLS included, so that a dead one leaves time for the next. */
 #define RTS_CONNECT_TIMEOUT_MS 3000
 #define RTS_MAX_HOST_ADDRESSES 32
+
+/* One match of a regular expression: some tens of milliseconds. */
+#define RTS_MAX_REGEX_STEPS 5000000
+#define RTS_MAX_REGEX_HEAP_BYTES MIB(16)
+
+/* A folder that guests write to. Walking it holds a descriptor for each level. */
+#define RTS_MAX_FOLDER_DEPTH 64
 
 /* A precheck: its longest run, and one of its MCP requests. */
 #define RTS_MAX_PRECHECK_TIMEOUT_MS 600000

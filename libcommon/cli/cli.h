@@ -42,6 +42,12 @@ MUST_CHECK int cli_read_request(size_t max_bytes, jv *ret, struct rts_err *err);
 /* Reads only the first line of stdin, for --host. From then on, the end of stdin cancels. */
 MUST_CHECK int cli_read_request_line(size_t max_bytes, jv *ret, struct rts_err *err);
 
+/*
+ * Asks the person at the controlling terminal, never stdin: "PROGRAM wants to QUESTION: ACTION".
+ * Fails as approval_required if there is no terminal, and as refused unless they say yes.
+ */
+MUST_CHECK int cli_confirm(const char *question, struct span action, struct rts_err *err);
+
 /* Writes "program: text" to stderr as one line, with anything that a terminal obeys escaped. */
 void cli_say(const char *format, ...) PRINTF_LIKE(1);
 

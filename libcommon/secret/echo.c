@@ -12,6 +12,8 @@ enum {
     /* Text that is still changing after this many JSON layers was built to hide something. */
     JSON_LAYERS = 32,
     URL_LAYERS = 3,
+    /* What a stream holds back for one byte of a secret: two hex digits under a few escapes. */
+    HELD_PER_BYTE = 256,
 };
 
 /* What local servers tell their users to send. Ollama's own answers contain the first. */
@@ -20,6 +22,7 @@ static const char *const placeholders[] = {
 };
 
 struct needles {
+    bool (*test)(struct span text, struct span needle);
     struct span raw;
     struct buf hex, base64[3];
 };
@@ -57,27 +60,42 @@ static void needles_make(struct span secret, struct needles *needles)
         encode_base64(secret, shift, &needles->base64[shift]);
 }
 
-static bool holds_needle(const struct needles *needles, struct span text)
+/* One spelling of base64 and base64url, unwrapped. */
+static void unwrap(struct span text, struct buf *plain)
 {
-    if (span_find(text, needles->raw))
-        return true;
-
-    /* One spelling of base64, unwrapped; then one of hex. */
-    AUTO_SECRET plain = { 0 };
-    char *out = buf_reserve(&plain, text.len);
+    char *out = buf_reserve(plain, text.len);
     size_t length = 0;
     for (size_t i = 0; i < text.len; i++) {
         char c = text.data[i];
         if (c != '\n' && c != '\r')
             out[length++] = (char)(c == '-' ? '+' : c == '_' ? '/' : c);
     }
-    buf_resize(&plain, length);
+    buf_resize(plain, length);
+}
+
+static bool contains(struct span text, struct span needle)
+{
+    return span_find(text, needle) != NULL;
+}
+
+/* Whether all of `text` is the start of `needle`. */
+static bool begins(struct span text, struct span needle)
+{
+    return text.len > 0 && text.len <= needle.len && memcmp(text.data, needle.data, text.len) == 0;
+}
+
+static bool holds_needle(const struct needles *needles, struct span text)
+{
+    if (needles->test(text, needles->raw))
+        return true;
+    AUTO_SECRET plain = { 0 };
+    unwrap(text, &plain);
     for (size_t i = 0; i < ARRAY_LEN(needles->base64); i++)
-        if (span_find(buf_span(&plain), buf_span(&needles->base64[i])))
+        if (needles->test(buf_span(&plain), buf_span(&needles->base64[i])))
             return true;
-    for (size_t i = 0; i < length; i++)
-        out[i] = (char)tolower((unsigned char)out[i]);
-    return span_find(buf_span(&plain), buf_span(&needles->hex)) != NULL;
+    for (size_t i = 0; i < plain.len; i++)
+        plain.data[i] = (char)tolower((unsigned char)plain.data[i]);
+    return needles->test(buf_span(&plain), buf_span(&needles->hex));
 }
 
 /* Each gives the length of the escape at the start of `text` and its byte, or 0 if none. */
@@ -120,6 +138,8 @@ static bool peel(struct buf *text, unescape_fn *unescape)
 
 static bool holds_needle_in_url(const struct needles *needles, struct span text)
 {
+    if (!memchr(text.data, '%', text.len))
+        return false;
     AUTO_SECRET decoded = { 0 };
     buf_add(&decoded, text);
     for (size_t layer = 0; layer < URL_LAYERS && peel(&decoded, unescape_url); layer++)
@@ -144,7 +164,7 @@ static bool holds_needle_in_json(const struct needles *needles, struct span text
         if (holds_needle(needles, buf_span(&decoded)) ||
             holds_needle_in_url(needles, buf_span(&decoded)))
             return true;
-        if (!peel(&decoded, unescape_json))
+        if (!memchr(buf_str(&decoded), '\\', decoded.len) || !peel(&decoded, unescape_json))
             return false;
     }
     return true;
@@ -154,7 +174,7 @@ bool secret_is_echoed(struct span secret, struct span text)
 {
     if (!is_worth_hiding(secret))
         return false;
-    CLEANUP(needles_wipe) struct needles needles = { 0 };
+    CLEANUP(needles_wipe) struct needles needles = { .test = contains };
     needles_make(secret, &needles);
     return holds_needle_in_json(&needles, text);
 }
@@ -174,4 +194,59 @@ void secret_mask(struct span secret, struct span text, struct buf *out)
     /* A secret with a space in it is in no one word. */
     bool spans_words = echoed && memchr(secret.data, ' ', secret.len);
     buf_add(out, spans_words ? span_of("[masked]") : buf_span(&masked));
+}
+
+/* Where the last stretch of bytes that some spelling of the secret could hold starts. */
+static size_t last_word(struct span secret, struct span text)
+{
+    size_t start = text.len;
+    while (start > 0 && text.len - start < HELD_PER_BYTE * secret.len) {
+        char c = text.data[start - 1];
+        bool fits = isalnum((unsigned char)c) || (c && strchr("+/-_%\\\r\n", c)) ||
+                    memchr(secret.data, c, secret.len);
+        /* Base64 is wrapped, but never with an empty line, which is how an event ends. */
+        struct span rest = span_from(text, start - 1);
+        if (!fits || span_starts(rest, "\n\n") || span_starts(rest, "\n\r\n"))
+            break;
+        start--;
+    }
+    while (start < text.len && (text.data[start] == '\n' || text.data[start] == '\r'))
+        start++;
+    return start;
+}
+
+/* How much of `text` cannot be part of an echo that later bytes complete. */
+static size_t settled_length(struct span secret, struct span text)
+{
+    CLEANUP(needles_wipe) struct needles needles = { .test = begins };
+    needles_make(secret, &needles);
+    size_t start = last_word(secret, text);
+    struct span word = span_from(text, start);
+    /* What an escape stands for may depend on bytes that are yet to come. */
+    if (memchr(word.data, '\\', word.len) || memchr(word.data, '%', word.len))
+        return start;
+    /* No spelling is longer than hex with a line break after each digit. */
+    if (word.len > 6 * secret.len)
+        start = text.len - 6 * secret.len;
+    while (start < text.len && !holds_needle(&needles, span_from(text, start)))
+        start++;
+    return start;
+}
+
+int echo_guard_pass(struct echo_guard *guard, struct span bytes, bool last, struct buf *out)
+{
+    buf_add(&guard->held, bytes);
+    struct span text = buf_span(&guard->held);
+    if (secret_is_echoed(guard->secret, text))
+        return -EPERM;
+    if (!last && is_worth_hiding(guard->secret))
+        text.len = settled_length(guard->secret, text);
+    buf_add(out, text);
+    buf_consume(&guard->held, text.len);
+    return 0;
+}
+
+void echo_guard_free(struct echo_guard *guard)
+{
+    secret_wipe(&guard->held);
 }

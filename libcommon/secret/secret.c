@@ -26,6 +26,12 @@ static void add_variable(struct strv *env, const char *name, struct span value)
     strv_add(env, pair.data);
 }
 
+void secret_wipe_stack(void)
+{
+    char dead[RTS_STACK_WIPE_BYTES];
+    explicit_bzero(dead, sizeof dead);
+}
+
 void secret_caller_env(jv caller, struct strv *env)
 {
     jv speaker = json_peek(caller, "speaker");

@@ -7,6 +7,9 @@
 void secret_wipe(struct buf *secret);
 #define AUTO_SECRET CLEANUP(secret_wipe) struct buf
 
+/* Overwrites the stack that finished calls have used. */
+void secret_wipe_stack(void);
+
 /* Appends what a secret's or a tool's command gets: a minimal environment and who is calling. */
 void secret_caller_env(jv caller, struct strv *env);
 
@@ -31,3 +34,18 @@ bool secret_is_echoed(struct span secret, struct span text);
 
 /* Appends `text` for an operator to read, with every word that echoes the secret masked. */
 void secret_mask(struct span secret, struct span text, struct buf *out);
+
+/* The same search over a stream, however it is cut up. Starts as { .secret = … }, which it borrows.
+ */
+struct echo_guard {
+    struct span secret;
+    struct buf held;
+};
+
+/*
+ * Takes the next bytes, and appends to `out` all so far but an end that could be the start of an
+ * echo. With `last`, nothing is held back. -EPERM once the secret has shown; stop there.
+ */
+MUST_CHECK int echo_guard_pass(struct echo_guard *guard, struct span bytes, bool last,
+                               struct buf *out);
+void echo_guard_free(struct echo_guard *guard);

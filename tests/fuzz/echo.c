@@ -50,6 +50,19 @@ static bool apply(struct span *recipe, const char *choices, struct buf *text)
     return true;
 }
 
+static bool is_caught_in_pieces(struct span secret, struct span text, size_t size)
+{
+    CLEANUP(echo_guard_free) struct echo_guard guard = { .secret = secret };
+    AUTO_BUF passed = { 0 };
+    for (size_t at = 0; at < text.len; at += size) {
+        bool last = at + size >= text.len;
+        struct span piece = { text.data + at, last ? text.len - at : size };
+        if (echo_guard_pass(&guard, piece, last, &passed) < 0)
+            return !secret_is_echoed(secret, buf_span(&passed));
+    }
+    return false;
+}
+
 static void fuzz(struct span input)
 {
     struct rts_err err = { 0 };
@@ -67,6 +80,8 @@ static void fuzz(struct span input)
     for (int layer = 0; layer < 3 && apply(&recipe, "ju", &text); layer++)
         continue;
     REQUIRE(secret_is_echoed(buf_span(&secret), buf_span(&text)));
+
+    REQUIRE(is_caught_in_pieces(buf_span(&secret), buf_span(&text), 1 + text.len / 16));
 
     AUTO_BUF masked = { 0 };
     secret_mask(buf_span(&secret), buf_span(&text), &masked);

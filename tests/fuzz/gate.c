@@ -2,7 +2,8 @@
  */
 #include "fuzz.h"
 
-#include "../../bin/rts-broker/gate.h"
+#include "../../bin/rts-broker/routes.h"
+#include "serve/gate.h"
 
 #include <strings.h>
 

@@ -1,7 +1,7 @@
 /* A host's lines, which quote guests and tools. A call gets only the answer that bears its id. */
 #include "fuzz.h"
 
-#include "../../bin/rts-broker/host.h"
+#include "host/host.h"
 
 #include "base/io.h"
 

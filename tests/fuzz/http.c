@@ -1,8 +1,9 @@
 /* A guest's raw bytes on one connection, through libmicrohttpd and the serving half. */
 #include "fuzz.h"
 
-#include "../../bin/rts-broker/connection.h"
-#include "../../bin/rts-broker/link.h"
+#include "../../bin/rts-broker/routes.h"
+#include "serve/connection.h"
+#include "serve/link.h"
 
 #include "base/io.h"
 

@@ -4,8 +4,9 @@
  */
 #include "fuzz.h"
 
-#include "../../bin/rts-broker/link.h"
-#include "../../bin/rts-broker/upstream.h"
+#include "../../bin/rts-broker/routes.h"
+#include "serve/link.h"
+#include "serve/upstream.h"
 
 #include "proc/proc.h"
 

@@ -5,7 +5,8 @@
 #include "fuzz.h"
 
 #include "../../bin/rts-broker/bounds.h"
-#include "../../bin/rts-broker/upstream.h"
+#include "../../bin/rts-broker/routes.h"
+#include "serve/upstream.h"
 
 #define KEY "s3cret-key"
 

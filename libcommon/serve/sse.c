@@ -1,5 +1,5 @@
 /* The event stream format. Distrusts the stream: each byte is read once, however it is split. */
-#include "sse.h"
+#include "serve/sse.h"
 
 #define BOM "\xEF\xBB\xBF"
 

@@ -1,7 +1,7 @@
 /* One HTTP exchange with a model or an MCP server, in the monitor. */
 #pragma once
 
-#include "monitor.h"
+#include "serve/monitor.h"
 
 struct upstream_response {
     bool sent; /* the request may have reached the server; set on failure too */

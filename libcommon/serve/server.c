@@ -2,10 +2,10 @@
  * The process that reads a guest's bytes. It is written to be worthless if subverted: it has no
  * key, no network, no file system and no exec, and can only ask the monitor for what was granted.
  */
-#include "server.h"
+#include "serve/server.h"
 
-#include "bounds.h"
-#include "connection.h"
+#include "serve/bounds.h"
+#include "serve/connection.h"
 
 #include "base/io.h"
 #include "cli/cli.h"

@@ -1,7 +1,7 @@
 /* The only place where a credential is sent. Distrusts the answer: its size, pace and contents. */
-#include "upstream.h"
+#include "serve/upstream.h"
 
-#include "bounds.h"
+#include "serve/bounds.h"
 
 #include "base/text.h"
 #include "net/transfer.h"

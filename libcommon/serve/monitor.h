@@ -1,9 +1,9 @@
 /* The monitor: the half of a broker that holds keys, makes calls and talks to the host. */
 #pragma once
 
-#include "host.h"
-#include "ledger.h"
-#include "routes.h"
+#include "host/host.h"
+#include "serve/grant.h"
+#include "serve/ledger.h"
 
 struct usage {
     int64_t model_calls, tool_calls, input_tokens, output_tokens;
@@ -51,6 +51,3 @@ MUST_CHECK int call_secret(struct call *call, jv source, jv question, struct buf
 
 /* Counts a tool call, and tells the host of it. `server` is absent for a host tool. */
 void call_announce_tool(struct call *call, jv name, jv server);
-
-/* Overwrites the stack that finished calls have used: wipe.c */
-void wipe_stack(void);

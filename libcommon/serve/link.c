@@ -1,7 +1,7 @@
 /* Notes between the halves. The receiving side distrusts the sender, which parses guests' bytes. */
-#include "link.h"
+#include "serve/link.h"
 
-#include "bounds.h"
+#include "serve/bounds.h"
 
 #include <sys/socket.h>
 

@@ -1,5 +1,5 @@
 /* SQLite, loaded at the first use so that a turn without quotas does not pay for it. */
-#include "ledger.h"
+#include "serve/ledger.h"
 
 #include "base/file.h"
 

@@ -2,10 +2,10 @@
  * One request, from its first byte to its answer. Distrusts the client. libmicrohttpd parses HTTP;
  * the deadlines are ours, since its own are reset by every byte that a slow client trickles in.
  */
-#include "connection.h"
+#include "serve/connection.h"
 
-#include "bounds.h"
-#include "link.h"
+#include "serve/bounds.h"
+#include "serve/link.h"
 
 #include "base/io.h"
 #include "base/text.h"

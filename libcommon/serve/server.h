@@ -1,7 +1,7 @@
 /* The serving half. */
 #pragma once
 
-#include "routes.h"
+#include "serve/grant.h"
 
 /*
  * In a child that has just been forked: gives up everything but the two sockets, and serves until

@@ -2,9 +2,7 @@
  * Calls to the host. It is trusted with what it answers, but not to answer: it may be silent, slow
  * to read, or print nonsense, and none of that may spill over into the next call.
  */
-#include "host.h"
-
-#include "bounds.h"
+#include "host/host.h"
 
 #include "base/io.h"
 #include "base/text.h"
@@ -44,7 +42,7 @@ static void flush(struct host *host, int64_t within_ms)
 void host_tell(struct host *host, jv event)
 {
     queue(host, event);
-    flush(host, BROKER_HOST_FLUSH_MS);
+    flush(host, RTS_HOST_FLUSH_MS);
 }
 
 void host_close(struct host *host)
@@ -108,13 +106,13 @@ static int judge_lines(struct host *host, struct listener *listener, struct rts_
 
 static int receive_some(struct host *host, struct listener *listener, struct rts_err *err)
 {
-    ssize_t n = io_read_some(STDIN_FILENO, BROKER_MAX_HOST_LINE_BYTES, &host->received);
+    ssize_t n = io_read_some(STDIN_FILENO, RTS_MAX_HOST_LINE_BYTES, &host->received);
     if (n > 0 || n == -EAGAIN)
         return 0;
     if (n != -EFBIG)
         return rts_fail(err, RTS_CANCELLED, "the host has closed our stdin");
     int r = judge_lines(host, listener, err);
-    if (r != 0 || host->received.len <= BROKER_MAX_HOST_LINE_BYTES)
+    if (r != 0 || host->received.len <= RTS_MAX_HOST_LINE_BYTES)
         return r;
 
     bool is_ours = !host->overlong && listener->stale <= 0;

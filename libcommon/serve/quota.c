@@ -1,7 +1,7 @@
 /* Which counters a turn or a call is charged to, and whether they have room. */
-#include "quota.h"
+#include "serve/quota.h"
 
-#include "bounds.h"
+#include "serve/bounds.h"
 
 #include "base/digest.h"
 #include "base/zone.h"

@@ -1,7 +1,7 @@
 /* The guest's connections, in the serving half. Each carries one request. */
 #pragma once
 
-#include "gate.h"
+#include "serve/gate.h"
 
 #include <microhttpd.h>
 

@@ -1,17 +1,11 @@
 /*
  * Keeps a used key from lingering in memory. libjq, libcurl and OpenSSL each copy it and free the
- * copy as it is, so this program replaces free() and realloc() with ones that overwrite first.
+ * copy as it is, so a program that links this file gets a free() and a realloc() that overwrite
+ * first. It is not in libcommon's archive, where every program would take it: see ../build.mk.
  */
-#include "bounds.h"
-#include "monitor.h"
-
 #include <malloc.h>
-
-void wipe_stack(void)
-{
-    char dead[BROKER_STACK_WIPE_BYTES];
-    explicit_bzero(dead, sizeof dead);
-}
+#include <stdlib.h>
+#include <string.h>
 
 #ifndef __has_feature
 #define __has_feature(name) 0 /* NOLINT(bugprone-reserved-identifier,cert-dcl*) */

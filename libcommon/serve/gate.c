@@ -1,5 +1,5 @@
 /* The checks on a request, in the order that decides its status. Distrusts all of it. */
-#include "gate.h"
+#include "serve/gate.h"
 
 #include "base/text.h"
 

@@ -1,7 +1,7 @@
 /* Whether a request gets through, judged in the serving half. No I/O happens here. */
 #pragma once
 
-#include "routes.h"
+#include "serve/grant.h"
 
 /* Why not. `rule` is a stable word for the operator; the guest gets only the status. */
 struct refusal {

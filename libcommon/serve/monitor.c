@@ -2,10 +2,10 @@
  * The monitor's loop. Distrusts the serving half: it looks up the route, counts the budget and
  * rebuilds the request again for itself, and the identity is the job's, never the request's.
  */
-#include "monitor.h"
+#include "serve/monitor.h"
 
-#include "bounds.h"
-#include "link.h"
+#include "serve/bounds.h"
+#include "serve/link.h"
 
 #include "audit/audit.h"
 #include "base/io.h"
@@ -158,7 +158,7 @@ static int serve_call(struct monitor *monitor, const char *target, int fd, struc
     deadline_t started = deadline_in(0);
     r = carry_out(&call, route, fd, &answer, &failure);
     cancel_unwatch(fd);
-    wipe_stack();
+    secret_wipe_stack();
 
     struct audit_entry line = {
         .event = "call",

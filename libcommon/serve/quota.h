@@ -1,7 +1,7 @@
 /* Quotas. With none in the config, these touch nothing. A refusal is `quota`, with a retry time. */
 #pragma once
 
-#include "monitor.h"
+#include "serve/monitor.h"
 
 #include <time.h>
 

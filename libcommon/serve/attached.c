@@ -1,8 +1,8 @@
 /* A broker's life: read the job, fork the serving half, be the monitor, report. */
-#include "commands.h"
-#include "monitor.h"
-#include "quota.h"
-#include "server.h"
+#include "serve/attached.h"
+#include "serve/monitor.h"
+#include "serve/quota.h"
+#include "serve/server.h"
 
 #include "broker/broker.h"
 #include "cli/cli.h"
@@ -12,7 +12,8 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
-static int read_job(jv *job, struct grant *ret, struct rts_err *err)
+static int read_job(const struct mode *(*mode_named)(const char *name), jv *job, struct grant *ret,
+                    struct rts_err *err)
 {
     struct json_bounds bounds = { RTS_MAX_ENVELOPE_BYTES, .max_values = 2L * RTS_MAX_JSON_VALUES };
     AUTO_CLOSE int fd = BROKER_JOB_FD;
@@ -74,7 +75,7 @@ static int serve(struct monitor *monitor, struct proc *server, struct rts_err *e
     return monitor_serve(monitor, link, err);
 }
 
-int command_attached(void)
+int serve_attached(const struct mode *(*mode_named)(const char *name))
 {
     struct rts_err err = { 0 };
     if (fcntl(BROKER_JOB_FD, F_GET_SEALS) < 0)
@@ -85,7 +86,7 @@ int command_attached(void)
     struct grant grant = { 0 };
     AUTO_PROC server = { 0 };
     struct monitor monitor = { .grant = &grant };
-    int r = read_job(&job, &grant, &err) ?: serve(&monitor, &server, &err);
+    int r = read_job(mode_named, &job, &grant, &err) ?: serve(&monitor, &server, &err);
 
     JV_AUTO report = monitor_report(&monitor);
     monitor_free(&monitor); /* our last line to the host comes before our owner's */
