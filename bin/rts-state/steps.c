@@ -31,6 +31,7 @@ static const struct field run_keys[] = {
     { "reply", F_OBJECT },
     { "usage", F_OBJECT },
     { "sandbox", F_OBJECT },
+    { "tools", F_ARRAY },
     { 0 },
 };
 static const struct field run_shape = { .type = F_OBJECT, .open = true, .fields = run_keys };

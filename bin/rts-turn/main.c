@@ -82,7 +82,7 @@ static int run_turn(jv config, jv request, jv trace, jv *ret, struct rts_err *er
     JV_AUTO sandbox = sandbox_report(&running.sandbox);
     JV_AUTO run = jv_invalid();
     r = turn_conclude(r, &running.run.broker, &running.io, sandbox, &run, err);
-    json_set(ret, "usage", json_peek(run, "usage"));
+    json_replace_take(ret, json_pick(run, STR_LIST("usage", "tools")));
     struct pollfd host = { STDIN_FILENO, POLLRDHUP, 0 };
     if (r < 0 && err->code == RTS_CANCELLED && options.host && poll(&host, 1, 0) == 1)
         return rts_context(err, "stdin ended, which under --host must stay open");

@@ -86,6 +86,8 @@
 #define RTS_MAX_BROKER_HEADER_BYTES KIB(32)
 #define RTS_MAX_BROKER_BODY_BYTES KIB(256)
 #define RTS_MAX_BROKER_ANSWER_BYTES MIB(1)
+/* What a broker says at the end, with a record for each of up to 1,000 calls. */
+#define RTS_MAX_BROKER_REPORT_BYTES MIB(1)
 /* How long a process that was asked to stop has before it is killed. */
 #define RTS_STOP_GRACE_MS 2000
 

@@ -94,7 +94,8 @@ static void read_report(int control, struct buf *line)
     deadline_t deadline = deadline_in(5L * RTS_STOP_GRACE_MS);
     ssize_t n = 1;
     while (n > 0 && !strchr(buf_str(line), '\n'))
-        n = wait_fd(control, POLLIN, deadline) ?: io_read_some(control, KIB(256), line);
+        n = wait_fd(control, POLLIN, deadline)
+                ?: io_read_some(control, RTS_MAX_BROKER_REPORT_BYTES, line);
 }
 
 int broker_stop(struct broker *broker, int r, jv *ret, struct rts_err *err)
@@ -125,7 +126,8 @@ void broker_release(struct broker *broker)
         cancel_unwatch(broker->control);
         shutdown(broker->control, SHUT_WR);
         cancel_hold();
-        IGNORE(io_read_all(broker->control, KIB(256), deadline_in(RTS_STOP_GRACE_MS), &rest));
+        IGNORE(io_read_all(broker->control, RTS_MAX_BROKER_REPORT_BYTES,
+                           deadline_in(RTS_STOP_GRACE_MS), &rest));
         cancel_release();
         fd_close(&broker->control);
     }

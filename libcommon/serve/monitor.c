@@ -20,6 +20,7 @@ void monitor_free(struct monitor *monitor)
 {
     host_close(&monitor->host);
     ledger_close(&monitor->ledger);
+    jv_free(monitor->records);
     jv_free(monitor->failure);
     jv_free(monitor->learned);
 }
@@ -168,6 +169,10 @@ static int serve_call(struct monitor *monitor, const char *target, int fd, struc
         .output_tokens = monitor->usage.output_tokens - before.output_tokens,
     };
     audit_set_outcome(&line, r, &failure);
+    if (r == 0 && *call.refusal) {
+        line.decision = "refused";
+        line.rule = call.refusal;
+    }
     audit(monitor, &line, err);
     for (size_t i = 0; i < failure.n_warnings; i++)
         rts_warn(err, "%s: %s", target, failure.warnings[i]);
@@ -246,5 +251,6 @@ jv monitor_report(const struct monitor *monitor)
     JV_AUTO usage =
         JSON_OBJECT_OF("modelCalls", used->model_calls, "toolCalls", used->tool_calls,
                        "inputTokens", used->input_tokens, "outputTokens", used->output_tokens);
-    return JSON_OBJECT_OF("ok", jv_true(), "usage", usage, "failure", monitor->failure);
+    return JSON_OBJECT_OF("ok", jv_true(), "usage", usage, "tools", monitor->records, "failure",
+                          monitor->failure);
 }

@@ -16,6 +16,7 @@ struct monitor {
     struct ledger ledger;
     int64_t calls, refusals;
     struct usage usage;
+    jv records; /* of calls to the guests' docs, file and shell tools */
     jv failure; /* of the last decisive call, if it failed */
     jv learned; /* what routes have found out about their upstreams, under keys of their own */
 };
@@ -29,6 +30,7 @@ struct call {
     jv config, caller;
     jv entry; /* the tool or server that was granted; for the model, the config */
     deadline_t deadline;
+    char refusal[32]; /* for the audit log: the rule, if a call's answer is that it was refused */
 };
 
 struct call monitor_call(struct monitor *monitor, jv entry);
@@ -39,7 +41,7 @@ MUST_CHECK int monitor_check(struct monitor *monitor, struct rts_err *err);
 /* Answers the serving half until we are cancelled. */
 MUST_CHECK int monitor_serve(struct monitor *monitor, int link, struct rts_err *err);
 
-/* {"ok":true, "usage", "failure"?} */
+/* {"ok":true, "usage", "tools"?, "failure"?} */
 jv monitor_report(const struct monitor *monitor);
 
 /*

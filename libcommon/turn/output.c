@@ -66,6 +66,7 @@ int turn_conclude(int r, struct broker *broker, const struct proc_io *io, jv san
     JV_AUTO output = jv_invalid();
     r = broker_stop(broker, r, &report, err);
     json_set(ret, "usage", json_peek(report, "usage"));
+    json_set(ret, "tools", json_peek(report, "tools"));
     if (r < 0 && err->code == RTS_TIMEOUT)
         return rts_fail(err, RTS_TIMEOUT, "the turn did not finish within turnTimeoutMs");
     if (r < 0 && err->code == RTS_CANCELLED)

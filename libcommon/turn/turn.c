@@ -127,8 +127,9 @@ int turn_commit(const struct turn *turn, jv run, jv *ret, struct rts_err *err)
         notes_merge(turn->notes, speaker_id(turn), share, returned, &notes, err) < 0)
         return rts_blame(err, RTS_WORKER_FAILED, "the worker's result was refused");
 
-    JV_AUTO reply = JSON_OBJECT_OF("ok", jv_true(), "text", text, "usage", json_peek(run, "usage"),
-                                   "sandbox", json_peek(run, "sandbox"));
+    JV_AUTO reply =
+        JSON_OBJECT_OF("ok", jv_true(), "text", text, "usage", json_peek(run, "usage"), "sandbox",
+                       json_peek(run, "sandbox"), "tools", json_peek(run, "tools"));
     JV_AUTO history = history_after(turn, text);
     JV_AUTO replies = json_has(turn->request, "turnId")
                           ? replies_with(turn->replies, turn->request, reply)

@@ -63,8 +63,8 @@ jv turn_input(const struct turn *turn);
 struct digest turn_revision(const struct turn *turn);
 
 /*
- * Checks a run, {"output", "usage", "sandbox"}, saves it and gives the reply. Distrusts the
- * output: a broken bound is worker_failed, and then nothing is saved.
+ * Checks a run, {"output", "usage", "sandbox", "tools"?}, saves it and gives the reply. Distrusts
+ * the output: a broken bound is worker_failed, and then nothing is saved.
  */
 MUST_CHECK int turn_commit(const struct turn *turn, jv run, jv *ret, struct rts_err *err);
 
