@@ -1,0 +1,93 @@
+/*
+ * A Pi channel's directory, <partyDir>/<segment>/, as pi-roundtable-sandbox lays it out. The guest
+ * can write to its workspace/, at any moment, and to nothing else in it.
+ *
+ * There are two locks. A session's *claim*, on .channel-key, lasts for its life and keeps a second
+ * session out. The *turn lock*, on the directory, is held while the workspace is meant to change,
+ * and is what rts-state waits for. So rts-state works beside a living session: when it replaces
+ * what a worker remembers it voids the claim, and the session's next party_lock says so.
+ */
+#pragma once
+
+#include "base/room.h"
+#include "state/store.h"
+
+#define PARTY_KEY_FILE ".channel-key"
+#define PARTY_WORKSPACE "workspace"
+/* In the workspace. */
+#define PARTY_SESSIONS "sessions"
+#define PARTY_ARCHIVE "archive" /* in PARTY_SESSIONS */
+#define PARTY_ATTACHMENTS "attachments"
+#define PARTY_OUTBOX "outbox"
+#define PARTY_CLAUDE "claude"
+
+/* Starts as { 0 }. */
+struct party {
+    jv config;
+    char *channel;
+    struct store home; /* the channel's directory; home.locked is the turn lock */
+    int claim;
+    int workspace;
+    char *workspace_path; /* what to mount; mount it under the turn lock */
+};
+
+/* The name of a channel's directory. Different keys can have the same; .channel-key tells. */
+char *party_segment(const char *channel);
+
+/*
+ * For a session: makes what is missing, and claims the channel. `busy` if another session has it,
+ * `refused` if the directory is another channel's. Does not leave the turn lock held.
+ */
+MUST_CHECK int party_open(jv config, const char *channel, struct party *ret, struct rts_err *err);
+
+void party_close(struct party *party);
+#define AUTO_PARTY CLEANUP(party_close) struct party
+
+enum { PARTY_CHANGED = 1 };
+
+/*
+ * Takes the turn lock, for a turn, a worker's start or a fresh start; `busy` at the deadline. With
+ * a deadline of 0 it never waits. It also repairs the workspace's own folders.
+ *
+ * PARTY_CHANGED is success, but the channel has been restored, purged or started fresh since the
+ * last call: end any running worker, which remembers the old one, before going on.
+ */
+MUST_CHECK int party_lock(struct party *party, deadline_t deadline, struct rts_err *err);
+/* Harmless if it is not held. */
+void party_unlock(struct party *party);
+
+/*
+ * With the turn lock, and no worker running: moves Pi's sessions and Claude Code's state to
+ * sessions/archive/<time>/. Returns how many entries it moved.
+ */
+MUST_CHECK int party_start_fresh(int workspace, struct rts_err *err);
+
+/*
+ * Measures the workspace. Fails as resource_limit, with the reason "disk", if it is past
+ * pi.maxDiskBytes or pi.maxDiskFiles or cannot be measured. `left` may be NULL; what has no quota
+ * is INT64_MAX in it.
+ */
+MUST_CHECK int party_check_room(const struct party *party, struct room *left, struct rts_err *err);
+
+/*
+ * Opens the folder `name` in a directory of the guest's, as 0700. Anything else of that name is
+ * unlinked, never followed, and the folder is made anew. A descriptor or a negative errno.
+ */
+MUST_CHECK int party_own_folder(int dir, const char *name);
+
+/* For upkeep, which claims nothing: home.c */
+
+/* pi.partyDir, as a place for store_open_in. Its path is NULL if the config has none. */
+struct store_root party_root(jv config);
+
+/* Whether `name` could be a channel's directory. */
+bool party_is_segment(const char *name);
+
+/*
+ * Appends the key that a channel's directory records: nothing if it has none, as before
+ * pi-roundtable-sandbox kept one. bad_state if that is not a small, regular file.
+ */
+MUST_CHECK int party_read_key(const struct store *home, struct buf *into, struct rts_err *err);
+
+/* With the turn lock, before changing what a worker may have in memory. */
+MUST_CHECK int party_void_claim(const struct store *home, struct rts_err *err);
