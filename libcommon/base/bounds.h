@@ -115,6 +115,9 @@
 #define RTS_MAX_PRECHECK_TIMEOUT_MS 600000
 #define RTS_MAX_PRECHECK_BODY_BYTES KIB(64)
 
+/* Pi mode: the levels of effort that a host may grant, lowest first. */
+#define RTS_PI_EFFORTS STR_LIST("low", "medium", "high", "xhigh")
+
 /* A model request. The context stays a quarter below the broker's body limit. */
 #define RTS_MAX_CONTEXT_JSON_BYTES KIB(192)
 #define RTS_MIN_CONTEXT_JSON_BYTES KIB(4)

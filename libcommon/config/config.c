@@ -80,7 +80,9 @@ static int check(jv *config, enum config_need need, struct rts_err *err)
     for (const char *const *key = STR_LIST("model", "modelUrl"); *key; key++)
         if (need == CONFIG_MODEL && !json_has(*config, *key))
             return rts_fail(err, RTS_BAD_CONFIG, "%s: is missing, and a turn needs it", *key);
-    return check_turn_fits(config, err) < 0 ? -1 : config_settle_places(config, err);
+    if (check_turn_fits(config, err) < 0 || config_settle_places(config, err) < 0)
+        return -1;
+    return config_settle_pi(config, err);
 }
 
 int config_load(const struct config_options *options, enum config_need need, jv *ret,

@@ -73,6 +73,9 @@ const struct field config_keys[] = {
     /* Prechecks */
     { "precheck", F_OBJECT, .fields = config_precheck_keys, .fallback = "{}" },
 
+    /* Pi mode */
+    { "pi", F_OBJECT, .fields = config_pi_keys },
+
     /* A public channel */
     { "quotas", F_ARRAY, .max = 64, .item = &config_quota },
     { "maxConcurrentTurns", F_INT, .min = 1, .max = 10000 },

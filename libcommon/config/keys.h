@@ -9,6 +9,15 @@ extern const struct field config_tool, config_mcp_tool, config_mcp_server, confi
 /* The "precheck" section, and an entry of a precheck request's "servers": precheck.c */
 extern const struct field config_precheck_keys[], config_precheck_requested_server;
 
+/* The "pi" section. Once the places are settled, so is what depends on other keys: pi.c */
+extern const struct field config_pi_keys[];
+MUST_CHECK int config_settle_pi(jv *config, struct rts_err *err);
+
+/* A tool's schema, and an object with either "command" or "host":true: tools.c */
+int config_refine_parameters(jv *schema, struct rts_err *err);
+int config_refine_answerer(jv *value, struct rts_err *err);
+#define CONFIG_NO_PARAMETERS "{\"type\":\"object\",\"properties\":{}}"
+
 /* Field refinements: values.c */
 
 /* Absolute or starting with "~/"; made absolute. */
@@ -49,6 +58,8 @@ void config_fit_context_to_quotas(jv *config, int64_t least_bytes);
 
 /* Fills in and checks "runRoot", "workspaceRoot" and "stateFile": places.c */
 MUST_CHECK int config_settle_places(jv *config, struct rts_err *err);
+/* The directory that `key` names must be private, if it exists. */
+MUST_CHECK int config_check_private(const char *path, const char *key, struct rts_err *err);
 
 /* $variable if that is an absolute path, or else `under_home` in the home directory, or NULL. */
 char *config_xdg_place(const char *variable, const char *under_home);

@@ -48,7 +48,7 @@ static int default_place(jv *config, const char *key, const char *variable, cons
     return 0;
 }
 
-static int check_if_present(const char *path, const char *key, struct rts_err *err)
+int config_check_private(const char *path, const char *key, struct rts_err *err)
 {
     if (str_eq(path, "/"))
         return rts_fail(err, RTS_BAD_CONFIG, "%s: needs a directory of its own, not /", key);
@@ -82,8 +82,8 @@ int config_settle_places(jv *config, struct rts_err *err)
                         "runRoot: is too long for the path of a Unix socket: %zu bytes, where %zu "
                         "fit; use a shorter one than %s",
                         strlen(run), RUNDIR_MAX_ROOT_BYTES, run);
-    if (check_if_present(run, "runRoot", err) < 0 ||
-        check_if_present(workspaces, "workspaceRoot", err) < 0)
+    if (config_check_private(run, "runRoot", err) < 0 ||
+        config_check_private(workspaces, "workspaceRoot", err) < 0)
         return -1;
     if (path_within(run, workspaces) || path_within(workspaces, run))
         return rts_fail(err, RTS_BAD_CONFIG,
@@ -91,7 +91,7 @@ int config_settle_places(jv *config, struct rts_err *err)
     if (path_within(state, run) || path_within(state, workspaces))
         return rts_fail(err, RTS_BAD_CONFIG,
                         "stateFile: must be outside runRoot and workspaceRoot");
-    if (check_if_present(state_dir, "stateFile", err) < 0)
+    if (config_check_private(state_dir, "stateFile", err) < 0)
         return -1;
 
     json_set(config, "runRoot", run);

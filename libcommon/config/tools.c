@@ -3,9 +3,7 @@
 
 #include "chat/chat.h"
 
-#define NO_PARAMETERS "{\"type\":\"object\",\"properties\":{}}"
-
-static int refine_parameters(jv *schema, struct rts_err *err)
+int config_refine_parameters(jv *schema, struct rts_err *err)
 {
     const char *type = json_get_str(*schema, "type");
     if (type && !str_eq(type, "object"))
@@ -18,7 +16,7 @@ static int refine_parameters(jv *schema, struct rts_err *err)
 #define TOOL_SPEC \
     { "name", F_STRING, .required = true, .refine = config_refine_name }, \
     { "description", F_TEXT, .required = true }, \
-    { "parameters", F_OBJECT, .fallback = NO_PARAMETERS, .refine = refine_parameters }, \
+    { "parameters", F_OBJECT, .fallback = CONFIG_NO_PARAMETERS, .refine = config_refine_parameters }, \
     { "maxResultBytes", F_INT, .min = 1, .max = RTS_MAX_CONTEXT_JSON_BYTES }
 /* clang-format on */
 
@@ -29,14 +27,18 @@ static const struct field tool_keys[] = {
     { 0 },
 };
 
-static int refine_tool(jv *tool, struct rts_err *err)
+int config_refine_answerer(jv *value, struct rts_err *err)
 {
-    if (json_has(*tool, "command") != json_get_bool(*tool, "host"))
+    if (json_has(*value, "command") != json_get_bool(*value, "host"))
         return 0;
     return rts_fail(err, RTS_BAD_REQUEST, "needs either \"command\" or \"host\":true");
 }
 
-const struct field config_tool = { .type = F_OBJECT, .fields = tool_keys, .refine = refine_tool };
+const struct field config_tool = {
+    .type = F_OBJECT,
+    .fields = tool_keys,
+    .refine = config_refine_answerer,
+};
 
 static const struct field mcp_tool_keys[] = {
     TOOL_SPEC,
