@@ -31,9 +31,6 @@ struct party {
     char *workspace_path; /* what to mount; mount it under the turn lock */
 };
 
-/* The name of a channel's directory. Different keys can have the same; .channel-key tells. */
-char *party_segment(const char *channel);
-
 /*
  * For a session: makes what is missing, and claims the channel. `busy` if another session has it,
  * `refused` if the directory is another channel's. Does not leave the turn lock held.
@@ -69,25 +66,37 @@ MUST_CHECK int party_start_fresh(int workspace, struct rts_err *err);
  */
 MUST_CHECK int party_check_room(const struct party *party, struct room *left, struct rts_err *err);
 
-/*
- * Opens the folder `name` in a directory of the guest's, as 0700. Anything else of that name is
- * unlinked, never followed, and the folder is made anew. A descriptor or a negative errno.
- */
-MUST_CHECK int party_own_folder(int dir, const char *name);
+/* The directory itself, for those who claim nothing: home.c */
 
-/* For upkeep, which claims nothing: home.c */
-
-/* pi.partyDir, as a place for store_open_in. Its path is NULL if the config has none. */
+/* pi.partyDir, for store_open_in. Its path is NULL if the config has none. */
 struct store_root party_root(jv config);
 
-/* Whether `name` could be a channel's directory. */
+/* The name of a channel's directory. Different keys can have the same; .channel-key tells. */
+char *party_segment(const char *channel);
 bool party_is_segment(const char *name);
 
 /*
- * Appends the key that a channel's directory records: nothing if it has none, as before
- * pi-roundtable-sandbox kept one. bad_state if that is not a small, regular file.
+ * Opens the channel's directory, and is `refused` if it is another's. STORE_WRITE and
+ * STORE_PREPARE also record the key.
  */
-MUST_CHECK int party_read_key(const struct store *home, struct buf *into, struct rts_err *err);
+MUST_CHECK int party_open_home(struct store_root root, const char *channel,
+                               enum store_access access_wanted, struct store *ret,
+                               struct rts_err *err);
+
+/*
+ * The key that the directory records: empty if it has none, as before pi-roundtable-sandbox kept
+ * one. bad_state unless that is a small, regular file.
+ */
+MUST_CHECK int party_read_key(const struct store *home, struct buf *ret, struct rts_err *err);
 
 /* With the turn lock, before changing what a worker may have in memory. */
 MUST_CHECK int party_void_claim(const struct store *home, struct rts_err *err);
+
+/* Opens the workspace, making it and its own folders if need be. A descriptor, or -1. */
+MUST_CHECK int party_open_workspace(const struct store *home, struct rts_err *err);
+
+/*
+ * Opens the folder `name` in a directory of the guest's, for writing. Anything else of that name is
+ * unlinked, never followed, and the folder is made anew. A descriptor or a negative errno.
+ */
+MUST_CHECK int party_own_folder(int dir, const char *name);

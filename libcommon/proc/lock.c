@@ -24,7 +24,11 @@ int lock_wait(int fd, deadline_t deadline)
 {
     while (flock(fd, LOCK_EX | LOCK_NB) < 0) {
         AUTO_CLOSE_PAIR int done[2] = { -1, -1 };
-        if (errno != EWOULDBLOCK || pipe2(done, O_CLOEXEC) < 0)
+        if (errno != EWOULDBLOCK)
+            return -errno;
+        if (deadline_left_ms(deadline) == 0)
+            return -ETIMEDOUT;
+        if (pipe2(done, O_CLOEXEC) < 0)
             return -errno;
         pid_t parent = getpid();
         AUTO_PROC waiter = { .pid = fork(), .leash = -1 };

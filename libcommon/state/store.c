@@ -19,6 +19,7 @@ static const struct access_rule {
     [STORE_CLAIM] = { .creates = true, .locks = true, .turns = RTS_UPKEEP_PATIENCE_TURNS },
     [STORE_IF_IDLE] = { .locks = true },
     [STORE_INSPECT] = { 0 },
+    [STORE_PREPARE] = { .creates = true },
 };
 
 static int open_workspace(struct store *store, bool create)
@@ -60,19 +61,24 @@ static int open_and_lock(struct store *store, const struct access_rule *rule, de
     return 0;
 }
 
-int store_open_named(jv config, const char *name, enum store_access access_wanted,
-                     struct store *ret, struct rts_err *err)
+struct store_root store_workspace_root(jv config)
+{
+    return (struct store_root){ "workspaceRoot", json_get_str(config, "workspaceRoot"),
+                                json_get_int(config, "turnTimeoutMs", 0) };
+}
+
+int store_open_in(struct store_root root, const char *name, enum store_access access_wanted,
+                  struct store *ret, struct rts_err *err)
 {
     const struct access_rule *rule = &rules[access_wanted];
-    const char *root = json_get_str(config, "workspaceRoot");
-    *ret = (struct store){ .path = xasprintf("%s/%s", root, name), .root = -1, .dir = -1 };
-    if (!rule->creates && access(root, F_OK) < 0 && errno == ENOENT)
+    *ret = (struct store){ .path = xasprintf("%s/%s", root.path, name), .root = -1, .dir = -1 };
+    if (!rule->creates && access(root.path, F_OK) < 0 && errno == ENOENT)
         return 0;
-    ret->root = dir_open_private(root, "workspaceRoot", err);
+    ret->root = dir_open_private(root.path, root.key, err);
     if (ret->root < 0)
         return -1;
 
-    int64_t patience = rule->turns * json_get_int(config, "turnTimeoutMs", 0);
+    int64_t patience = rule->turns * root.turn_ms;
     int r = open_and_lock(ret, rule, deadline_in(patience));
     if (r == -ETIMEDOUT)
         return rts_fail(err, RTS_BUSY, "the channel was busy with other turns for %" PRId64 " ms",
@@ -80,7 +86,15 @@ int store_open_named(jv config, const char *name, enum store_access access_wante
     if (r < 0)
         return rts_fail_errno(err, r, r == -ENOTDIR || r == -ELOOP ? RTS_BAD_STATE : RTS_SYSTEM,
                               "cannot open the workspace %s", ret->path);
-    return ret->locked && rule->recovers ? store_recover(ret, err) : 0;
+    return 0;
+}
+
+int store_open_named(jv config, const char *name, enum store_access access_wanted,
+                     struct store *ret, struct rts_err *err)
+{
+    if (store_open_in(store_workspace_root(config), name, access_wanted, ret, err) < 0)
+        return -1;
+    return ret->locked && rules[access_wanted].recovers ? store_recover(ret, err) : 0;
 }
 
 int store_open(jv config, const char *channel, enum store_access access_wanted, struct store *ret,

@@ -20,7 +20,16 @@ enum store_access {
     STORE_CLAIM,   /* the same, but creates */
     STORE_IF_IDLE, /* takes the lock only if it is free, and never creates */
     STORE_INSPECT, /* takes no lock, and never creates */
+    STORE_PREPARE, /* takes no lock, but creates */
 };
+
+/* A directory with a folder for each channel: workspaceRoot, or Pi's partyDir. */
+struct store_root {
+    const char *key, *path; /* the config's key, for messages, and its value */
+    int64_t turn_ms;
+};
+
+struct store_root store_workspace_root(jv config);
 
 /* Starts as { 0 }. */
 struct store {
@@ -36,6 +45,11 @@ MUST_CHECK int store_open(jv config, const char *channel, enum store_access acce
 /* The same for the directory `name` in workspaceRoot, whose channel need not be known. */
 MUST_CHECK int store_open_named(jv config, const char *name, enum store_access access_wanted,
                                 struct store *ret, struct rts_err *err);
+
+/* Only opens and locks the directory `name`, in either root. */
+MUST_CHECK int store_open_in(struct store_root root, const char *name,
+                             enum store_access access_wanted, struct store *ret,
+                             struct rts_err *err);
 
 /* Finishes an interrupted commit, in a workspace that is locked for upkeep. */
 MUST_CHECK int store_recover(const struct store *store, struct rts_err *err);

@@ -1,0 +1,74 @@
+/* Starting a Pi channel fresh. Distrusts the workspace: every step is by descriptor and one name.
+ */
+#include "pi/party.h"
+
+#include "base/file.h"
+#include "base/zone.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+/* The names that Pi would continue. A link is one too, and moving it does not follow it. */
+static int list_sessions(int sessions, struct strv *into)
+{
+    AUTO_STRV names = { 0 };
+    int r = dir_list(sessions, &names);
+    for (size_t i = 0; i < names.len; i++)
+        if (str_eq(strrchr(names.items[i], '.'), ".jsonl"))
+            strv_add(into, names.items[i]);
+    return r;
+}
+
+/* Always a new folder, so that no move replaces anything. */
+static int make_archive(int sessions)
+{
+    AUTO_CLOSE int archive = party_own_folder(sessions, PARTY_ARCHIVE);
+    if (archive < 0)
+        return archive;
+    for (int64_t ms = wall_clock_ms();; ms++) {
+        AUTO_FREE char *second = zone_format("UTC", ms / 1000, "%Y-%m-%dT%H-%M-%S");
+        AUTO_FREE char *name = xasprintf("%s.%03dZ", second, (int)(ms % 1000));
+        if (mkdirat(archive, name, 0700) == 0)
+            return fsync(archive) < 0 ? -errno : party_own_folder(archive, name);
+        if (errno != EEXIST)
+            return -errno;
+    }
+}
+
+static int move(int from, const char *name, int to)
+{
+    if (renameat(from, name, to, name) == 0)
+        return 0;
+    /* A folder moves only if it can be written, and the guest may have closed it. */
+    if (errno == EACCES && fchmodat(from, name, 0700, AT_SYMLINK_NOFOLLOW) == 0 &&
+        renameat(from, name, to, name) == 0)
+        return 0;
+    return -errno;
+}
+
+static int archive_all(int workspace)
+{
+    AUTO_STRV names = { 0 };
+    AUTO_CLOSE int sessions = party_own_folder(workspace, PARTY_SESSIONS);
+    int r = sessions < 0 ? sessions : list_sessions(sessions, &names);
+    /* All of it: besides transcripts, Claude Code keeps prompts, plans and copies of files. */
+    bool claude = unlinkat(workspace, PARTY_CLAUDE, AT_REMOVEDIR) < 0 && errno != ENOENT;
+    if (r < 0 || (names.len == 0 && !claude))
+        return r;
+
+    AUTO_CLOSE int archive = make_archive(sessions);
+    if (archive < 0)
+        return archive;
+    r = claude ? move(workspace, PARTY_CLAUDE, archive) : 0;
+    for (size_t i = 0; r == 0 && i < names.len; i++)
+        r = move(sessions, names.items[i], archive);
+    if (r == 0 && (fsync(archive) < 0 || fsync(sessions) < 0 || fsync(workspace) < 0))
+        return -errno;
+    return r ?: (int)names.len + claude;
+}
+
+int party_start_fresh(int workspace, struct rts_err *err)
+{
+    int r = archive_all(workspace);
+    return r < 0 ? rts_fail_errno(err, r, RTS_SYSTEM, "cannot archive the channel's sessions") : r;
+}
