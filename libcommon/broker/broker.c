@@ -20,8 +20,7 @@ static int write_job(const struct broker_job *job)
     return io_sealed_file(buf_span(&text));
 }
 
-/* The one child that gets secrets in its environment, and then only those that the config names. */
-static void build_environment(jv config, struct strv *env)
+void broker_environment(jv config, struct strv *env)
 {
     AUTO_STRV secrets = { 0 };
     config_secret_variables(config, &secrets);
@@ -63,7 +62,7 @@ int broker_start(const struct broker_job *job, struct broker *ret, struct rts_er
 
     AUTO_FREE char *program = path_installed("bin/rts-broker");
     AUTO_STRV env = { 0 };
-    build_environment(job->config, &env);
+    broker_environment(job->config, &env);
     struct proc_spec spec = {
         .argv = STR_LIST(program, "--attached"),
         .env = strv_list(&env),

@@ -22,6 +22,9 @@ struct broker_job {
     bool metered;     /* broker_start waits until the quotas have admitted the turn */
 };
 
+/* For the only children that get secrets in their environment: those that `config` names. */
+void broker_environment(jv config, struct strv *env);
+
 /* Starts as { 0 }. */
 struct broker {
     char *socket_path;

@@ -76,6 +76,9 @@ const struct field config_keys[] = {
     /* Pi mode */
     { "pi", F_OBJECT, .fields = config_pi_keys },
 
+    /* What commands may reach */
+    { "egress", F_OBJECT, .fields = config_egress_keys, .fallback = "{}" },
+
     /* A public channel */
     { "quotas", F_ARRAY, .max = 64, .item = &config_quota },
     { "maxConcurrentTurns", F_INT, .min = 1, .max = 10000 },

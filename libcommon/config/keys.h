@@ -18,6 +18,9 @@ int config_refine_parameters(jv *schema, struct rts_err *err);
 int config_refine_answerer(jv *value, struct rts_err *err);
 #define CONFIG_NO_PARAMETERS "{\"type\":\"object\",\"properties\":{}}"
 
+/* The "egress" section: egress.c */
+extern const struct field config_egress_keys[];
+
 /* Field refinements: values.c */
 
 /* Absolute or starting with "~/"; made absolute. */
