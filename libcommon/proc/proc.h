@@ -104,6 +104,10 @@ void proc_io_free(struct proc_io *io);
 /* proc_start, with descriptors 0 to 2 supplied as `io` says. */
 MUST_CHECK int proc_start_io(const struct proc_spec *spec, struct proc_io *io, struct proc *ret);
 
+/* One read of a pipe that has polled readable: the count, or a negative errno. Closes it at its
+ * end. */
+ssize_t proc_read_stream(int *fd, struct proc_stream *stream);
+
 /* Collects output until the child exits: 0, -EFBIG, -ETIMEDOUT or -ECANCELED. */
 MUST_CHECK int proc_collect(struct proc *proc, struct proc_io *io, deadline_t deadline);
 

@@ -44,8 +44,7 @@ int proc_start_io(const struct proc_spec *spec, struct proc_io *io, struct proc 
     return 0;
 }
 
-/* Returns the count read, and closes *fd at its end. */
-static ssize_t read_stream(int *fd, struct proc_stream *stream)
+ssize_t proc_read_stream(int *fd, struct proc_stream *stream)
 {
     char chunk[KIB(64)];
     ssize_t n = TEMP_FAILURE_RETRY(read(*fd, chunk, sizeof chunk));
@@ -68,7 +67,7 @@ static int drain_stream(int *fd, struct proc_stream *stream)
     if (*fd >= 0)
         IGNORE(ioctl(*fd, FIONREAD, &waiting));
     while (waiting > 0) {
-        ssize_t n = read_stream(fd, stream);
+        ssize_t n = proc_read_stream(fd, stream);
         if (n <= 0)
             return (int)n;
         waiting -= (int)n;
@@ -86,9 +85,9 @@ int proc_collect(struct proc *proc, struct proc_io *io, deadline_t deadline)
         };
         ssize_t r = wait_poll(fds, ARRAY_LEN(fds), deadline);
         if (r >= 0 && fds[0].revents)
-            r = read_stream(&io->out_fd, &io->out);
+            r = proc_read_stream(&io->out_fd, &io->out);
         if (r >= 0 && fds[1].revents)
-            r = read_stream(&io->err_fd, &io->err);
+            r = proc_read_stream(&io->err_fd, &io->err);
         if (r < 0)
             return (int)r;
         exited = fds[2].revents != 0;

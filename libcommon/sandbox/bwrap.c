@@ -21,16 +21,26 @@ struct bwrap {
     int status;          /* lines of JSON from bwrap, which the sandbox cannot write to */
 };
 
+static bool is_under_rlimits(const struct sandbox *sandbox)
+{
+    return str_eq(sandbox->limited_by, "rlimit");
+}
+
 /* Runs in the child, before bwrap. */
 static int enter_limits(void *context)
 {
     const struct sandbox *sandbox = context;
     const struct bwrap *bwrap = sandbox->state;
+    const struct sandbox_limits *limits = &sandbox->spec->limits;
     int r = confine_limit(RLIMIT_NOFILE, RTS_SANDBOX_OPEN_FILES, RTS_SANDBOX_OPEN_FILES);
+    if (limits->file_bytes)
+        r = r ?: confine_limit(RLIMIT_FSIZE, limits->file_bytes, limits->file_bytes);
     if (cgroup_exists(&bwrap->cgroup))
         return r ?: cgroup_join(&bwrap->cgroup);
+    if (limits->no_rlimits)
+        return r;
 
-    int64_t memory = MIB(sandbox->spec->limits.memory_mb);
+    int64_t memory = MIB(limits->memory_mb);
     r = r ?: confine_limit(RLIMIT_DATA, memory, memory);
     r = r ?: confine_limit(RLIMIT_STACK, RTS_SANDBOX_STACK_BYTES, RTS_SANDBOX_STACK_BYTES);
     return r ?: confine_limit(RLIMIT_CPU, bwrap->cpu_seconds, bwrap->cpu_seconds + 1);
@@ -58,7 +68,7 @@ static int choose_limits(struct sandbox *sandbox, struct rts_err *err)
                               "with \"uid\" and \"gid\", or under systemd with Delegate=yes)",
                               geteuid());
     bwrap->cpu_seconds = sandbox_cpu_seconds(&limits, sandbox->deadline);
-    sandbox->limited_by = r < 0 ? "rlimit" : "cgroup";
+    sandbox->limited_by = sandbox_limiter(&limits, r >= 0);
     return 0;
 }
 
@@ -71,7 +81,9 @@ static int write_options(const struct sandbox *sandbox, bool gated, struct rts_e
     _Static_assert(STATUS_FD == 4 && GATE_FD == 7, "the numbers below");
     STRV_ADD(&args, "--json-status-fd", "4", "--add-seccomp-fd", "5");
     if (gated)
-        STRV_ADD(&args, "--add-seccomp-fd", "6", "--block-fd", "7");
+        STRV_ADD(&args, "--block-fd", "7");
+    if (is_under_rlimits(sandbox))
+        STRV_ADD(&args, "--add-seccomp-fd", "6");
 
     AUTO_BUF packed = { 0 };
     for (size_t i = 0; i < args.len; i++)
@@ -109,8 +121,9 @@ static int launch(struct sandbox *sandbox, int options, bool gated)
     if (pipe2(status, O_CLOEXEC) < 0 || (gated && pipe2(gate, O_CLOEXEC) < 0))
         return -errno;
     AUTO_CLOSE int filter = io_sealed_file(filter_sandbox);
-    AUTO_CLOSE int second_filter = gated ? io_sealed_file(filter_no_cgroup) : -1;
-    if (filter < 0 || (gated && second_filter < 0))
+    bool twice = is_under_rlimits(sandbox);
+    AUTO_CLOSE int second_filter = twice ? io_sealed_file(filter_no_cgroup) : -1;
+    if (filter < 0 || (twice && second_filter < 0))
         return filter < 0 ? filter : second_filter;
 
     AUTO_STRV argv = { 0 };
@@ -191,7 +204,7 @@ static bool ran_out_of_cpu(struct sandbox *sandbox)
 {
     const struct bwrap *bwrap = sandbox->state;
     int signal = proc_exit_code(sandbox->io->status) - 128;
-    if (cgroup_exists(&bwrap->cgroup) || (signal != SIGXCPU && signal != SIGKILL))
+    if (!is_under_rlimits(sandbox) || (signal != SIGXCPU && signal != SIGKILL))
         return false;
     double before = children_cpu_seconds();
     proc_end(&sandbox->proc);

@@ -81,7 +81,7 @@ static int prepare(struct sandbox *sandbox, struct rts_err *err)
                         "a cgroup is required, but %s lacks the memory, cpu or pids controller "
                         "(without root it needs cgroup v2, and systemd to delegate all three)",
                         spec->driver);
-    sandbox->limited_by = by_cgroup ? "cgroup" : "rlimit";
+    sandbox->limited_by = sandbox_limiter(&spec->limits, by_cgroup);
 
     struct rts_err unswept = { 0 };
     if (engine_has_leftovers(spec->installation) &&
@@ -216,6 +216,8 @@ static int container_finish(struct sandbox *sandbox, bool exited, struct rts_err
         return 0;
 
     const char *limit = find_limit_hit(container, exit_code);
+    if (str_eq(limit, "cpu") && sandbox->spec->limits.no_rlimits)
+        limit = NULL;
     if (limit)
         return sandbox_fail_limit(sandbox, limit, err);
     if (exit_code >= FIRST_CLIENT_STATUS && exit_code <= LAST_CLIENT_STATUS &&

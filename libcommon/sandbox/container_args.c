@@ -98,11 +98,11 @@ static void describe_rlimits(const struct sandbox_limits *limits, const struct c
                              struct strv *args)
 {
     int64_t seconds = sandbox_cpu_seconds(limits, plan->deadline);
-    if (!plan->traits.limits_memory) {
+    if (!plan->traits.limits_memory && !limits->no_rlimits) {
         add_rlimit(args, "data", MIB(limits->memory_mb), MIB(limits->memory_mb));
         add_rlimit(args, "stack", RTS_SANDBOX_STACK_BYTES, RTS_SANDBOX_STACK_BYTES);
     }
-    if (!plan->traits.limits_cpu)
+    if (!plan->traits.limits_cpu && !limits->no_rlimits)
         add_rlimit(args, "cpu", seconds, seconds + 1);
     if (!plan->traits.limits_pids)
         add_rlimit(args, "nproc", limits->pids, limits->pids);
@@ -150,13 +150,18 @@ static void describe_podman(const struct sandbox_spec *spec, const struct contai
 static void describe_additions(const struct sandbox_spec *spec, const struct container_plan *plan,
                                struct strv *args)
 {
-    AUTO_FREE char *filter = path_installed(
-        plan->traits.limits_memory ? "share/rts/seccomp.json" : "share/rts/seccomp-no-cgroup.json");
+    bool by_rlimit = !plan->traits.limits_memory && !spec->limits.no_rlimits;
+    AUTO_FREE char *filter =
+        path_installed(by_rlimit ? "share/rts/seccomp-no-cgroup.json" : "share/rts/seccomp.json");
     ADD_OPTION(args, "--security-opt", "seccomp=%s", filter);
     ADD_OPTION(args, "--label", LABEL_INSTALLATION "=%s", installation_id(spec->installation).hex);
     ADD_OPTION(args, "--label", LABEL_LEASE "=%s", basename(plan->lease_path));
+    for (size_t i = 0; i < spec->labels.len; i++)
+        STRV_ADD(args, "--label", spec->labels.items[i]);
     STRV_ADD(args, "--cidfile", plan->id_path, "--no-healthcheck");
     add_rlimit(args, "core", 0, 0);
+    if (spec->limits.file_bytes)
+        add_rlimit(args, "fsize", spec->limits.file_bytes, spec->limits.file_bytes);
     describe_rlimits(&spec->limits, plan, args);
     if (spec->env.len > 0)
         ADD_OPTION(args, "--env-file", "/dev/fd/%d", CONTAINER_ENV_FD);

@@ -31,6 +31,12 @@ static inline struct digest installation_id(const char *installation)
     return id;
 }
 
+/* What bounds the memory and CPU of a sandbox, for its `limited_by`. */
+static inline const char *sandbox_limiter(const struct sandbox_limits *limits, bool by_cgroup)
+{
+    return by_cgroup ? "cgroup" : limits->no_rlimits ? "none" : "rlimit";
+}
+
 /* For RLIMIT_CPU: a share of the CPU becomes that share of the time until the deadline. */
 int64_t sandbox_cpu_seconds(const struct sandbox_limits *limits, deadline_t deadline);
 

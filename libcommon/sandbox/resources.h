@@ -7,4 +7,10 @@ struct sandbox_limits {
     int64_t memory_mb, pids;
     double cpus;
     bool require_cgroup; /* refuse to run under rlimits alone */
+    /*
+     * Without a cgroup, leave memory and CPU unbounded: Bun starts under no RLIMIT_DATA, and
+     * RLIMIT_CPU would in the end kill any program that is meant to last.
+     */
+    bool no_rlimits;
+    int64_t file_bytes; /* the size of any one file; 0 is no limit */
 };

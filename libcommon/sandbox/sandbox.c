@@ -64,17 +64,32 @@ static int collect(struct sandbox *sandbox)
     return proc_collect(&sandbox->proc, sandbox->io, sandbox->deadline);
 }
 
+static int conclude(struct sandbox *sandbox, bool exited, struct rts_err *err)
+{
+    if (!exited)
+        proc_end(&sandbox->proc);
+    cancel_hold();
+    int verdict = sandbox->driver->finish(sandbox, exited, err);
+    cancel_release();
+    return verdict;
+}
+
+void sandbox_watch(struct sandbox *sandbox)
+{
+    if (sandbox->driver->watch)
+        sandbox->driver->watch(sandbox);
+}
+
+int sandbox_stop(struct sandbox *sandbox, struct rts_err *err)
+{
+    return conclude(sandbox, false, err);
+}
+
 int sandbox_finish(struct sandbox *sandbox, struct rts_err *err)
 {
     const struct proc_io *io = sandbox->io;
     int r = collect(sandbox);
-    if (r < 0)
-        proc_end(&sandbox->proc);
-
-    cancel_hold();
-    int verdict = sandbox->driver->finish(sandbox, r == 0, err);
-    cancel_release();
-    if (verdict < 0)
+    if (conclude(sandbox, r == 0, err) < 0)
         return -1;
 
     if (r == -EFBIG) {

@@ -20,6 +20,7 @@ struct sandbox_spec {
     const char *driver;
     const char *installation; /* the runRoot: whose leftovers these would be */
     char *name;               /* of a container, before its random suffix */
+    struct strv labels;       /* of a container: KEY=VALUE */
 
     /* The read-only root. Under bwrap: `root`, or the system's programs, or only the mounts. */
     char *root;
@@ -61,7 +62,7 @@ struct sandbox {
     struct proc_io *io;
     struct proc proc;
     deadline_t deadline;
-    const char *limited_by; /* "cgroup" or "rlimit" */
+    const char *limited_by; /* "cgroup", "rlimit" or "none" */
     void *state;            /* the driver's */
 };
 
@@ -74,6 +75,14 @@ MUST_CHECK int sandbox_start(const struct sandbox_spec *spec, struct proc_io *io
  * output), sandbox_unavailable or cleanup_failed; `io` still holds what was read.
  */
 MUST_CHECK int sandbox_finish(struct sandbox *sandbox, struct rts_err *err);
+
+/*
+ * An owner with a loop of its own polls proc.leash and the pipes of `io`, calls sandbox_watch now
+ * and then, and ends with sandbox_finish once the program has exited, or else with sandbox_stop.
+ */
+void sandbox_watch(struct sandbox *sandbox);
+/* Kills it. Fails as resource_limit if it has met a limit, or as cleanup_failed. */
+MUST_CHECK int sandbox_stop(struct sandbox *sandbox, struct rts_err *err);
 
 /* {"driver", "limits"}, for a reply. */
 jv sandbox_report(const struct sandbox *sandbox);

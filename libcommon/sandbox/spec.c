@@ -47,6 +47,7 @@ void sandbox_spec_free(struct sandbox_spec *spec)
     free(spec->mounts);
     free(spec->name);
     free(spec->root);
+    strv_free(&spec->labels);
     strv_free(&spec->argv);
     strv_free(&spec->env);
     *spec = (struct sandbox_spec){ 0 };

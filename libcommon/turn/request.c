@@ -5,7 +5,7 @@
 #include "json/fields.h"
 #include "json/result.h"
 
-static int default_principal(jv *speaker, struct rts_err *err)
+int turn_default_principal(jv *speaker, struct rts_err *err)
 {
     (void)err;
     JV_AUTO id = jv_copy(json_peek(*speaker, "id"));
@@ -14,7 +14,7 @@ static int default_principal(jv *speaker, struct rts_err *err)
     return 0;
 }
 
-static const struct field speaker_keys[] = {
+const struct field turn_speaker_keys[] = {
     { "id", F_STRING, .required = true, .min = 1, .max = RTS_MAX_ID_CHARS },
     { "name", F_TEXT, .required = true, .max = RTS_MAX_ID_CHARS },
     { "principalId", F_STRING, .min = 1, .max = RTS_MAX_ID_CHARS },
@@ -23,7 +23,7 @@ static const struct field speaker_keys[] = {
 
 static const struct field request_keys[] = {
     { "channel", F_STRING, .required = true, .refine = channel_refine },
-    { "speaker", F_OBJECT, .required = true, .fields = speaker_keys, .refine = default_principal },
+    TURN_SPEAKER_FIELD,
     { "text", F_TEXT, .required = true, .max = RTS_MAX_TEXT_CHARS },
     { "turnId", F_STRING, .min = 1, .max = RTS_MAX_ID_CHARS },
     { "reset", F_BOOL },

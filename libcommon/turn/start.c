@@ -25,13 +25,13 @@ static bool take_free_slot(int fd, int64_t slots)
 /* Waiters queue for the directory's lock, so only the first of them polls, and none starves. */
 static int await_slot(int root, int fd, int64_t slots, deadline_t deadline)
 {
-    int r = lock_wait(root, deadline);
+    int r = deadline_left_ms(deadline) > 0 ? lock_wait(root, deadline) : 0;
     while (r == 0 && !take_free_slot(fd, slots))
         r = deadline_left_ms(deadline) > 0 ? wait_until(deadline_in(SLOT_POLL_MS)) : -ETIMEDOUT;
     return r;
 }
 
-static int take_slot(jv config, int *ret, struct rts_err *err)
+int turn_take_slot(jv config, deadline_t deadline, int *ret, struct rts_err *err)
 {
     int64_t slots = json_get_int(config, "maxConcurrentTurns", 0);
     if (slots == 0)
@@ -40,7 +40,6 @@ static int take_slot(jv config, int *ret, struct rts_err *err)
     if (root < 0)
         return -1;
     AUTO_CLOSE int fd = openat(root, SLOTS_FILE, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-    deadline_t deadline = deadline_in(json_get_int(config, "turnTimeoutMs", 0));
     int r = fd < 0 ? -errno : await_slot(root, fd, slots, deadline);
     if (r == -ETIMEDOUT)
         return rts_fail(err, RTS_BUSY, "all %" PRId64 " of maxConcurrentTurns stayed in use",
@@ -54,9 +53,10 @@ static int take_slot(jv config, int *ret, struct rts_err *err)
 int turn_start(jv config, jv request, jv trace, bool host, struct turn_run *ret,
                struct rts_err *err)
 {
-    if (take_slot(config, &ret->slot, err) < 0)
+    int64_t timeout_ms = json_get_int(config, "turnTimeoutMs", 0);
+    if (turn_take_slot(config, deadline_in(timeout_ms), &ret->slot, err) < 0)
         return -1;
-    ret->deadline = deadline_in(json_get_int(config, "turnTimeoutMs", 0));
+    ret->deadline = deadline_in(timeout_ms);
     struct broker_job job = {
         .mode = "turn",
         .config = config,

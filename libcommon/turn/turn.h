@@ -4,8 +4,18 @@
 
 #include "broker/broker.h"
 #include "state/store.h"
+#include "json/fields.h"
 
 /* Requests: request.c */
+
+/* The row of a request's "speaker", whose principalId is by default its id. */
+/* clang-format off */
+#define TURN_SPEAKER_FIELD \
+    { "speaker", F_OBJECT, .required = true, .fields = turn_speaker_keys, \
+      .refine = turn_default_principal }
+/* clang-format on */
+extern const struct field turn_speaker_keys[];
+int turn_default_principal(jv *speaker, struct rts_err *err);
 
 MUST_CHECK int turn_check_request(jv value, jv *ret, struct rts_err *err);
 
@@ -32,6 +42,12 @@ struct turn_run {
     struct broker broker;
     deadline_t deadline;
 };
+
+/*
+ * Takes one of maxConcurrentTurns, if the config has that, until *ret is closed; else `busy`. With
+ * a deadline that has passed, it tries once and joins no queue.
+ */
+MUST_CHECK int turn_take_slot(jv config, deadline_t deadline, int *ret, struct rts_err *err);
 
 /* Waits for a slot and starts the broker. Fails as busy or quota before any sandbox is made. */
 MUST_CHECK int turn_start(jv config, jv request, jv trace, bool host, struct turn_run *ret,
