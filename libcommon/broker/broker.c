@@ -15,6 +15,7 @@ static int write_job(const struct broker_job *job)
     JV_AUTO value = JSON_OBJECT_OF("version", RTS_VERSION, "mode", job->mode, "config", job->config,
                                    "caller", caller, "deadline", job->deadline, "host", job->host,
                                    "turn", job->turn, "metered", job->metered);
+    json_set(&value, "profile", job->profile);
     AUTO_BUF text = { 0 };
     json_dump(&text, value);
     return io_sealed_file(buf_span(&text));
@@ -44,7 +45,8 @@ static int await_admission(struct broker *broker, deadline_t deadline, struct rt
                        &report, err);
 }
 
-int broker_start(const struct broker_job *job, struct broker *ret, struct rts_err *err)
+int broker_spawn(const char *name, const struct broker_job *job, struct broker *ret,
+                 struct rts_err *err)
 {
     *ret = (struct broker){ .control = -1 };
     if (rundir_create(json_get_str(job->config, "runRoot"), &ret->rundir, err) < 0)
@@ -60,7 +62,8 @@ int broker_start(const struct broker_job *job, struct broker *ret, struct rts_er
         return rts_fail_errno(err, job_fd < 0 ? job_fd : -errno, RTS_SYSTEM,
                               "cannot start a broker");
 
-    AUTO_FREE char *program = path_installed("bin/rts-broker");
+    AUTO_FREE char *in_tree = xasprintf("bin/%s", name);
+    AUTO_FREE char *program = path_installed(in_tree);
     AUTO_STRV env = { 0 };
     broker_environment(job->config, &env);
     struct proc_spec spec = {
@@ -80,10 +83,15 @@ int broker_start(const struct broker_job *job, struct broker *ret, struct rts_er
     if (r < 0)
         return rts_fail_errno(err, r, RTS_SYSTEM, "cannot run %s", program);
     ret->control = fd_take(&control[0]);
-    fd_close(&control[1]);
-    if (job->metered && await_admission(ret, job->deadline, err) < 0)
+    return 0;
+}
+
+int broker_start(const struct broker_job *job, struct broker *ret, struct rts_err *err)
+{
+    if (broker_spawn("rts-broker", job, ret, err) < 0 ||
+        (job->metered && await_admission(ret, job->deadline, err) < 0))
         return -1;
-    r = cancel_watch(ret->control, POLLIN);
+    int r = cancel_watch(ret->control, POLLIN);
     return r < 0 ? rts_fail_errno(err, r, RTS_SYSTEM, "cannot watch the broker") : 0;
 }
 

@@ -18,8 +18,9 @@ struct broker_job {
     jv caller;        /* its channel, speaker and turnId are the identity behind every call */
     deadline_t deadline;
     bool host; /* the broker gets our stdin and stdout, to talk to the program that spawned us */
-    const char *turn; /* for the audit log */
-    bool metered;     /* broker_start waits until the quotas have admitted the turn */
+    const char *turn;    /* for the audit log */
+    bool metered;        /* broker_start waits until the quotas have admitted the turn */
+    const char *profile; /* in Pi mode */
 };
 
 /* For the only children that get secrets in their environment: those that `config` names. */
@@ -38,6 +39,10 @@ struct broker {
  * the broker ends before broker_stop, our waits are cancelled.
  */
 MUST_CHECK int broker_start(const struct broker_job *job, struct broker *ret, struct rts_err *err);
+
+/* Only starts the program `name`, for an owner that reads `control` itself: see pi/relay.h. */
+MUST_CHECK int broker_spawn(const char *name, const struct broker_job *job, struct broker *ret,
+                            struct rts_err *err);
 
 /*
  * Cancels any call in flight and gives the broker's report, whose "failure" is why the last model

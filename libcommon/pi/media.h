@@ -1,0 +1,37 @@
+/* Images and files as Pi mode carries them in JSON, with pi-roundtable-sandbox's bounds. */
+#pragma once
+
+#include "json/fields.h"
+
+#define MEDIA_MAX_IMAGES 8
+#define MEDIA_MAX_IMAGE_BYTES MIB(20)
+#define MEDIA_MAX_IMAGES_BYTES MIB(64)
+#define MEDIA_MAX_FILES 10
+#define MEDIA_MAX_FILE_BYTES MIB(10)
+#define MEDIA_MAX_FILES_BYTES MIB(50)
+#define MEDIA_MAX_NAME_CHARS 255
+
+#define MEDIA_IMAGE_TYPES STR_LIST("image/png", "image/jpeg", "image/webp", "image/gif")
+
+/* How many bytes `text` stands for; -1 unless it is standard, padded, unbroken and not empty. */
+int64_t media_base64_size(struct span text);
+
+/* From 1 to 255 characters, with no slash, backslash or control character; not "." or "..". */
+bool media_is_safe_name(struct span name);
+
+/* Refinements of a string: such a name, which a turnId must be too, and an image's base64. */
+int media_refine_name(jv *value, struct rts_err *err);
+int media_refine_image_data(jv *value, struct rts_err *err);
+
+/* The keys of {data, mimeType}; such an object; and a reply's {name, data}. */
+extern const struct field media_image_keys[], media_image, media_file;
+
+/* Refinements of an array of those: the bound on their bytes together. */
+int media_refine_images(jv *value, struct rts_err *err);
+int media_refine_files(jv *value, struct rts_err *err);
+
+/* The rest of a table's row: { "images", MEDIA_IMAGES, .fallback = "[]" } */
+#define MEDIA_IMAGES \
+    F_ARRAY, .max = MEDIA_MAX_IMAGES, .item = &media_image, .refine = media_refine_images
+#define MEDIA_FILES \
+    F_ARRAY, .max = MEDIA_MAX_FILES, .item = &media_file, .refine = media_refine_files
