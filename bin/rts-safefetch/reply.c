@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 
-#include <resolv.h>
 #include <sys/param.h>
 
 static jv page_headers(jv headers)
@@ -31,14 +30,6 @@ jv reply_head(const char *url, const struct response *response, struct page page
     return head;
 }
 
-static jv base64(struct span bytes)
-{
-    size_t size = (bytes.len + 2) / 3 * 4 + 1;
-    AUTO_FREE char *digits = xcalloc(size, 1);
-    IGNORE(b64_ntop((const unsigned char *)bytes.data, bytes.len, digits, size));
-    return json_from_str(digits);
-}
-
 /* `head` with at most `length` bytes of the body, from `start`. */
 static jv with_part(jv head, struct span body, bool is_text, size_t start, size_t length)
 {
@@ -50,7 +41,8 @@ static jv with_part(jv head, struct span body, bool is_text, size_t start, size_
         json_set(&reply, "totalBytes", body.len);
     if (part.len < rest.len)
         json_set(&reply, "nextOffset", start + part.len);
-    json_set_take(&reply, is_text ? "text" : "base64", is_text ? json_string(part) : base64(part));
+    json_set_take(&reply, is_text ? "text" : "base64",
+                  is_text ? json_string(part) : json_base64(part));
     return reply;
 }
 

@@ -15,10 +15,18 @@ enum { MAX_HOST_CHARS = 255, MAX_PREFIX_CHARS = 1024, MAX_HEADERS = 16 };
 bool egress_is_hop_header(const char *name)
 {
     static const char *const names[] = {
-        "connection",       "content-length",     "expect",
-        "host",             "http2-settings",     "keep-alive",
-        "proxy-connection", "proxy-authenticate", "proxy-authorization",
-        "te",               "trailer",            "transfer-encoding",
+        "connection",
+        "content-length",
+        "expect",
+        "host",
+        "http2-settings",
+        "keep-alive",
+        "proxy-connection",
+        "proxy-authenticate",
+        "proxy-authorization",
+        "te",
+        "trailer",
+        "transfer-encoding",
         "upgrade",
     };
     for (size_t i = 0; i < ARRAY_LEN(names); i++)

@@ -123,6 +123,8 @@ bool json_next(struct json_cursor *cursor);
 
 /* Bad UTF-8 becomes U+FFFD. */
 jv json_string(struct span text);
+/* In standard, padded base64. Needs -lresolv. */
+jv json_base64(struct span bytes);
 jv json_format(const char *format, ...) PRINTF_LIKE(1);
 jv json_integer(int64_t value);
 /* Items [from, to) of an array. */

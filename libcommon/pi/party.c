@@ -88,13 +88,13 @@ void party_unlock(struct party *party)
 
 #define ADVICE "; `rts-state gc --older-than` or `rts-state purge` makes room"
 
-int party_check_room(const struct party *party, struct room *left, struct rts_err *err)
+int party_measure(jv config, int workspace, struct room *left, struct rts_err *err)
 {
-    jv pi = json_peek(party->config, "pi");
+    jv pi = json_peek(config, "pi");
     struct room quota = { json_get_int(pi, "maxDiskBytes", 0),
                           json_get_int(pi, "maxDiskFiles", 0) };
     struct room used = { 0 };
-    int r = quota.bytes || quota.files ? room_measure(party->workspace, quota, &used) : 0;
+    int r = quota.bytes || quota.files ? room_measure(workspace, quota, &used) : 0;
     if (r == -ELOOP || r == -EACCES)
         return rts_fail_because(err, RTS_RESOURCE_LIMIT, "disk",
                                 "the channel's workspace has a folder that is too deep or closed "

@@ -54,8 +54,8 @@ MUST_CHECK int party_lock(struct party *party, deadline_t deadline, struct rts_e
 void party_unlock(struct party *party);
 
 /*
- * With the turn lock, and no worker running: moves Pi's sessions and Claude Code's state to
- * sessions/archive/<time>/. Returns how many entries it moved.
+ * With the turn lock, once the worker is ended or the claim voided: moves Pi's sessions and Claude
+ * Code's state to sessions/archive/<time>/. Returns how many entries it moved.
  */
 MUST_CHECK int party_start_fresh(int workspace, struct rts_err *err);
 
@@ -64,7 +64,13 @@ MUST_CHECK int party_start_fresh(int workspace, struct rts_err *err);
  * pi.maxDiskBytes or pi.maxDiskFiles or cannot be measured. `left` may be NULL; what has no quota
  * is INT64_MAX in it.
  */
-MUST_CHECK int party_check_room(const struct party *party, struct room *left, struct rts_err *err);
+MUST_CHECK int party_measure(jv config, int workspace, struct room *left, struct rts_err *err);
+
+MUST_CHECK static inline int party_check_room(const struct party *party, struct room *left,
+                                              struct rts_err *err)
+{
+    return party_measure(party->config, party->workspace, left, err);
+}
 
 /* The directory itself, for those who claim nothing: home.c */
 

@@ -1,0 +1,1 @@
+LIBS_rts-session = $(call libs,libutf8proc) -lresolv
