@@ -3,6 +3,7 @@
 # shellcheck disable=SC2154 # set by bats and the helpers
 
 load helpers/common
+load helpers/host
 
 setup() {
     common_setup
@@ -10,42 +11,9 @@ setup() {
     configure '.apiKey = {host: true} | .tools = [{name: "clock", description: "The time", host: true}]'
 }
 
-# Starts a turn that we talk to through `say` and `hear`.
-spawn() {
-    mkfifo to from
-    rts-turn --host <to >from 2>stderr 3>&- &
-    PID=$!
-    echo "$PID" >>pids
-    exec 7>to 8<from
-    rm to from
-    say "$(request hi '.turnId = "m1" | .speaker.principalId = "p1"')"
-}
-
-say() {
-    printf '%s\n' "$@" >&7
-}
-
-# Demands that a jq expression holds for the next line, other than an event.
-hear() {
-    while read -r -t 30 output <&8 && [[ $output == '{"event"'* ]]; do
-        echo "$output" >>events
-    done
-    holds "$1"
-}
-
 give_key() {
     hear ".call == \"apiKey\" and .id == \"$1\""
     say "{\"id\":\"$1\",\"value\":\"key-number-$1\"}"
-}
-
-ends_with() {
-    hear "$2"
-    wait "$PID" && status=0 || status=$?
-    [[ $status == "$1" ]] && ! grep -E 'Sanitizer|runtime error' stderr
-}
-
-tool_results_are() {
-    model_saw "[.[-1].body.messages[] | select(.role == \"tool\").content] | $1"
 }
 
 @test "host: it is asked for each key and tool, always under the request's identity" {

@@ -1,5 +1,6 @@
 /* rts-broker --check: finds what would fail, before a guest does. It sends nothing. */
 #include "commands.h"
+#include "guest.h"
 #include "routes.h"
 #include "serve/monitor.h"
 
@@ -29,6 +30,9 @@ int command_check(jv config, jv *reply, struct rts_err *err)
     AUTO_MONITOR monitor = { .grant = &grant };
     if (monitor_check(&monitor, err) < 0 || check_commands(config, err) < 0 ||
         audit_check(config, err) < 0)
+        return -1;
+    struct call call = monitor_call(&monitor, config);
+    if (json_has(config, "shell") && guest_check_shell(&call, err) < 0)
         return -1;
     json_set(reply, "ok", jv_true());
     json_set(reply, "config", config);

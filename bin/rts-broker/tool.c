@@ -1,4 +1,5 @@
 /* /tools/<name>: a host tool, run as a command or answered by the host. Distrusts the input. */
+#include "guest.h"
 #include "routes.h"
 #include "serve/monitor.h"
 
@@ -67,9 +68,23 @@ static int run_command(struct call *call, jv input, jv *ret, struct rts_err *err
     return 0;
 }
 
+static int run_ours(struct call *call, jv input, jv *ret, struct rts_err *err)
+{
+    JV_AUTO text = jv_invalid();
+    int r = guest_call(call, input, &text, err);
+    if (r < 0 && !*err->reason)
+        return -1;
+    if (r < 0)
+        memcpy(call->refusal, err->reason, sizeof call->refusal);
+    json_replace_take(ret, answer(r < 0 ? span_of(err->message) : json_text(text), r < 0));
+    return 0;
+}
+
 static int call_tool(struct call *call, jv input, jv *ret, struct rts_err *err)
 {
     call_announce_tool(call, json_peek(call->entry, "name"), jv_invalid());
+    if (json_has(call->entry, "section"))
+        return run_ours(call, input, ret, err);
     return (json_get_bool(call->entry, "host") ? ask_host : run_command)(call, input, ret, err);
 }
 

@@ -131,5 +131,7 @@
 /* One reasoning field or signature, which must go back to the provider whole. */
 #define RTS_MAX_ECHO_JSON_BYTES KIB(128)
 #define RTS_TOOL_RESULT_JSON_BYTES KIB(4)
+/* A result of the docs, file and shell tools, which page within it. */
+#define RTS_GUEST_RESULT_JSON_BYTES KIB(32)
 /* The least room that a config must leave for the speaker's message and the notes. */
 #define RTS_MIN_MESSAGE_ROOM_BYTES KIB(2)

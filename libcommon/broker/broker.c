@@ -5,6 +5,7 @@
 #include "base/io.h"
 #include "broker/rundir.h"
 #include "config/config.h"
+#include "sandbox/sandbox.h"
 #include "json/result.h"
 
 #include <sys/socket.h>
@@ -28,6 +29,8 @@ void broker_environment(jv config, struct strv *env)
     proc_minimal_env(env);
     proc_inherit_env(env, strv_list(&secrets));
     proc_inherit_env(env, STR_LIST("LD_LIBRARY_PATH", "OPENSSL_CONF"));
+    if (json_has(config, "shell"))
+        proc_inherit_env(env, SANDBOX_ENGINE_VARIABLES);
     /* libmicrohttpd and libcurl's LDAP bring in GnuTLS, whose start-up we would never use. */
     strv_add(env, "GNUTLS_NO_IMPLICIT_INIT=1");
 }

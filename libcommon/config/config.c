@@ -6,6 +6,7 @@
 #include "chat/chat.h"
 #include "config/keys.h"
 #include "sandbox/account.h"
+#include "tools/guest.h"
 
 static char *default_path(void)
 {
@@ -57,14 +58,16 @@ static int read_account(jv config, struct account *ret, struct rts_err *err)
 /* What would make the worker fail, or the broker refuse it, on every turn. */
 static int check_turn_fits(jv *config, struct rts_err *err)
 {
-    JV_AUTO functions = chat_functions(json_peek(*config, "tools"), json_peek(*config, "mcp"));
+    JV_AUTO tools = guest_offered_tools(*config, NULL);
+    JV_AUTO prompt = guest_prompt(*config);
+    JV_AUTO functions = chat_functions(tools, json_peek(*config, "mcp"));
     size_t size = json_size(functions);
     if (json_len(functions) > RTS_MAX_TOOLS || size > RTS_MAX_TOOLS_JSON_BYTES)
         return rts_fail(err, RTS_BAD_CONFIG,
                         "tools: with the built-in and MCP ones there are %zu, taking %zu bytes; "
                         "the limits are %d and %ld",
                         json_len(functions), size, RTS_MAX_TOOLS, RTS_MAX_TOOLS_JSON_BYTES);
-    size_t needed = size + json_size(json_peek(*config, "prompt")) + RTS_MIN_MESSAGE_ROOM_BYTES;
+    size_t needed = size + json_size(prompt) + RTS_MIN_MESSAGE_ROOM_BYTES;
     if (needed > (size_t)json_get_int(*config, "maxContextBytes", 0))
         return rts_fail(err, RTS_BAD_CONFIG,
                         "maxContextBytes: the prompt, the tools and a short message need %zu",
@@ -101,7 +104,9 @@ int config_load(const struct config_options *options, enum config_need need, jv 
         return rts_blame(err, RTS_BAD_CONFIG, "%s", path);
     if (account_become(options->user ? from_flag : from_file, err) < 0)
         return -1;
-    if (check(&config, need, err) < 0)
+    /* Only for a turn, so that a missing docs root does not stop routing or backups. */
+    if (check(&config, need, err) < 0 ||
+        (need == CONFIG_MODEL && config_check_guest_tools(config, path, err) < 0))
         return rts_blame(err, RTS_BAD_CONFIG, "%s", path);
 
     /* True from here on, also for a child that is handed this config. */

@@ -62,6 +62,11 @@ const struct field config_keys[] = {
     { "mcp", F_ARRAY, .item = &config_mcp_server, .fallback = "[]",
       .refine = config_refine_unique },
 
+    /* The guests' tools */
+    { "docs", F_OBJECT, .fields = config_docs_keys },
+    { "files", F_OBJECT, .fields = config_files_keys },
+    { "shell", F_OBJECT, .fields = config_shell_keys },
+
     /* A turn's budget */
     { "turnTimeoutMs", F_INT, .min = 1000, .max = 600000, .fallback = "120000" },
     { "callTimeoutMs", F_INT, .min = 100, .max = 600000, .fallback = "60000" },

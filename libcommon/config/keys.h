@@ -21,6 +21,11 @@ int config_refine_answerer(jv *value, struct rts_err *err);
 /* The "egress" section: egress.c */
 extern const struct field config_egress_keys[];
 
+/* The "docs", "files" and "shell" sections: guest_tools.c */
+extern const struct field config_docs_keys[], config_files_keys[], config_shell_keys[];
+/* What takes the whole config to judge, once its places are settled. */
+MUST_CHECK int config_check_guest_tools(jv config, const char *config_path, struct rts_err *err);
+
 /* Field refinements: values.c */
 
 /* Absolute or starting with "~/"; made absolute. */

@@ -10,6 +10,13 @@
 #define SANDBOX_WORKER_IMAGE "rts-worker:local"
 #define SANDBOX_WORKER_PROTOCOL "sealed-1"
 
+/* What a program that starts a sandbox for us must inherit, to reach the engine that we would. */
+#define SANDBOX_ENGINE_VARIABLES \
+    STR_LIST("DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "DOCKER_API_VERSION", \
+             "CONTAINER_HOST", "CONTAINER_CONNECTION", "CONTAINERS_CONF", \
+             "CONTAINERS_CONF_OVERRIDE", "CONTAINERS_STORAGE_CONF", "XDG_CONFIG_HOME", \
+             "XDG_DATA_HOME", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
+
 struct sandbox_mount {
     char *source, *target;
     bool writable;

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "proc/lock.h"
+#include "tools/guest.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -57,9 +58,11 @@ int turn_start(jv config, jv request, jv trace, bool host, struct turn_run *ret,
     if (turn_take_slot(config, deadline_in(timeout_ms), &ret->slot, err) < 0)
         return -1;
     ret->deadline = deadline_in(timeout_ms);
+    JV_AUTO granted = jv_copy(config);
+    json_set_take(&granted, "tools", guest_offered_tools(config, json_get_str(request, "channel")));
     struct broker_job job = {
         .mode = "turn",
-        .config = config,
+        .config = granted,
         .caller = request,
         .deadline = ret->deadline,
         .host = host,

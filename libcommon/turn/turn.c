@@ -4,6 +4,7 @@
 #include "base/zone.h"
 #include "chat/chat.h"
 #include "state/notes.h"
+#include "tools/guest.h"
 
 static const char *speaker_id(const struct turn *turn)
 {
@@ -80,13 +81,15 @@ jv turn_input(const struct turn *turn)
     const char *zone = json_get_str(config, "timeZone");
     AUTO_FREE char *now = zone_format(zone, time(NULL), "%A %Y-%m-%d %H:%M:%S %z");
     int64_t share = json_get_int(config, "maxNotesPerSpeaker", 0);
+    JV_AUTO tools = guest_offered_tools(config, json_get_str(turn->request, "channel"));
 
-    jv input = json_pick(config, STR_LIST("model", "prompt", "timeZone", "maxContextBytes"));
+    jv input = json_pick(config, STR_LIST("model", "timeZone", "maxContextBytes"));
+    json_set_take(&input, "prompt", guest_prompt(config));
     json_set(&input, "text", json_peek(turn->request, "text"));
     json_set_take(&input, "speaker",
                   json_pick(json_peek(turn->request, "speaker"), STR_LIST("id", "name")));
     json_set_take(&input, "now", json_format("%s (%s)", now, zone));
-    json_set_take(&input, "tools", public_tools(json_peek(config, "tools")));
+    json_set_take(&input, "tools", public_tools(tools));
     json_set_take(&input, "mcp", public_servers(json_peek(config, "mcp")));
     json_set_take(&input, "notes", notes_shown(turn->notes, speaker_id(turn)));
     json_set_take(&input, "history", recent_history(turn, RTS_MAX_HISTORY_ENTRIES));

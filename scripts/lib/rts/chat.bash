@@ -78,11 +78,26 @@ await_line() {
     return "$status"
 }
 
-# Relays events and declines calls, until $result is the turn's result.
+# Asks the person at the terminal, which is never where piped messages come from.
+answer_approval() {
+    local typed='' allowed=false
+    if $interactive && ! given json; then
+        present approval
+        while read -r -t 0; do IFS= read -r typed; done # typed before the question
+        typed=$(IFS= read -r -p '  Allow it? [y/N] ' text && printf %s "$text") || typed=
+        [[ ${typed,,} != @(y|yes) ]] || allowed=true
+    else
+        given json || present unapproved
+    fi
+    jq -c --argjson value "$allowed" '{id, $value}' <<<"$result" >&"$to_turn" || true
+}
+
+# Relays events, asks for approvals and declines other calls, until $result is the turn's result.
 follow_turn() {
     while await_line; do
         case $result in
         '{"event":'*) present event ;;
+        '{"call":"approve"'*) answer_approval ;;
         '{"call":'*)
             jq -c '{id, error: "rts chat is not a host"}' <<<"$result" >&"$to_turn" || true
             given json || present declined

@@ -15,6 +15,11 @@ def event: select(.event == "tool") | "tool: \([.server // empty, .name] | join(
 
 def declined: "\(.name // .call) is marked \"host\":true, which only your bot can answer" | aside;
 
+# Whole, and as JSON, so that no part of it is hidden.
+def approval: "  \(.name) needs approval for", "  \(.input | tojson | printable)";
+
+def unapproved: "\(.name) needs approval, which rts chat asks for only on a terminal" | aside;
+
 def warnings: .warnings[]? | "warning: \(.)" | printable | wrap(2) | "  \(.)" | paint(33);
 
 def failure:
@@ -24,6 +29,7 @@ def failure:
     end), warnings, "";
 
 def reply:
+    (.tools[]? | select(.ok | not) | "\(.name) was refused: \(.reason)" | aside),
     (.text | quote), warnings,
     (.usage | [(.modelCalls | count("model call")), (.inputTokens + .outputTokens | count("token"))]
         | join(", ") | aside), "";

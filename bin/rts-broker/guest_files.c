@@ -1,0 +1,105 @@
+/* The docs and file tools. Distrusts the workspace, which an older sandbox could write to. */
+#include "guest.h"
+
+#include "bounds.h"
+
+#include "base/file.h"
+#include "state/store.h"
+#include "tools/guest.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+/* Makes `name` if need be, and opens it whatever mode a guest's shell has given it. */
+static int open_folder(int parent, const char *name)
+{
+    if (mkdirat(parent, name, 0700) == 0)
+        IGNORE(fsync(parent));
+    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0 && errno == EACCES && fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW) == 0)
+        fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0)
+        return -errno;
+    IGNORE(fchmod(fd, 0700));
+    return fd;
+}
+
+int guest_add_folder(const struct call *call, struct strv *argv, struct rts_err *err)
+{
+    const char *workspaces = json_get_str(call->config, "workspaceRoot");
+    struct digest name = store_name(json_get_str(call->caller, "channel"));
+    AUTO_FREE char *path = xasprintf("%s/%s/" GUEST_FOLDER, workspaces, name.hex);
+    AUTO_CLOSE int root = dir_open_private(workspaces, "workspaceRoot", err);
+    if (root < 0)
+        return -1;
+    AUTO_CLOSE int workspace = open_folder(root, name.hex);
+    AUTO_CLOSE int folder = workspace < 0 ? workspace : open_folder(workspace, GUEST_FOLDER);
+    if (folder == -ENOTDIR || folder == -ELOOP)
+        return rts_fail(err, RTS_BAD_STATE, "%s is a link or a file, not a folder; remove it",
+                        path);
+    if (folder < 0)
+        return rts_fail_errno(err, folder, RTS_SYSTEM, "cannot open %s", path);
+
+    /* The path stays good: guests reach only what is inside the folder. */
+    jv files = json_peek(call->config, "files");
+    STRV_ADD(argv, "--root", path);
+    strv_addf(argv, "--quota-bytes=%" PRId64,
+              json_get_int(files, "maxBytes", BROKER_FOLDER_QUOTA_BYTES));
+    strv_addf(argv, "--quota-files=%" PRId64,
+              json_get_int(files, "maxFiles", BROKER_FOLDER_QUOTA_FILES));
+    return 0;
+}
+
+static int run_operation(const struct call *call, struct strv *argv, jv input, jv *ret,
+                         struct rts_err *err)
+{
+    strv_addf(argv, "--max-output-bytes=%ld", RTS_GUEST_RESULT_JSON_BYTES);
+    strv_add(argv, json_get_str(call->entry, "operation"));
+    JV_AUTO result = jv_invalid();
+    if (guest_run(call, argv, input, &result, err) < 0)
+        return -1;
+    json_replace_take(ret, json_string(json_get_text(result, "text")));
+    return 0;
+}
+
+int guest_docs(struct call *call, jv input, jv *ret, struct rts_err *err)
+{
+    jv docs = json_peek(call->config, "docs");
+    int64_t calls = json_get_int(call->monitor->learned, "docsCalls", 0) + 1;
+    json_set(&call->monitor->learned, "docsCalls", calls);
+    if (calls > json_get_int(docs, "maxCallsPerTurn", 0))
+        return rts_fail_because(err, RTS_CALL_LIMIT, "budget",
+                                "no reads are left for this message; answer with what you have");
+
+    AUTO_STRV argv = { 0 };
+    strv_add(&argv, "rts-fs");
+    JSON_EACH(it, json_peek(docs, "roots"))
+        strv_addf(&argv, "--docs=%s=%s", json_get_str(it.value, "name"),
+                  json_get_str(it.value, "path"));
+    strv_addf(&argv, "--max-file-bytes=%" PRId64, json_get_int(docs, "maxFileBytes", 0));
+    return run_operation(call, &argv, input, ret, err);
+}
+
+int guest_files(struct call *call, jv input, jv *ret, struct rts_err *err)
+{
+    jv files = json_peek(call->config, "files");
+    JSON_EACH(it, json_peek(files, "needsApproval")) {
+        if (!json_equal(it.value, json_peek(call->entry, "operation")))
+            continue;
+        if (guest_approve(call, input, err) < 0)
+            return -1;
+        break;
+    }
+
+    AUTO_STRV argv = { 0 };
+    strv_add(&argv, "rts-fs");
+    if (guest_add_folder(call, &argv, err) < 0)
+        return -1;
+    if (json_get_bool(files, "readOnly"))
+        strv_add(&argv, "--read-only");
+    if (json_has(files, "deny"))
+        strv_add(&argv, "--no-deny");
+    guest_add_each(&argv, "--deny", json_peek(files, "deny"));
+    return run_operation(call, &argv, input, ret, err);
+}
