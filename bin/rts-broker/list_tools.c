@@ -1,8 +1,9 @@
 /* rts-broker --list-tools: a server's tools as entries for the config. Distrusts each of them. */
-#include "bounds.h"
 #include "commands.h"
-#include "mcp.h"
-#include "mcp_headers.h"
+#include "routes.h"
+#include "bounds.h"
+#include "mcp/headers.h"
+#include "mcp/mcp.h"
 
 #include "chat/chat.h"
 #include "config/keys.h"
@@ -88,7 +89,7 @@ int command_list_tools(jv config, const char *server, jv *reply, struct rts_err 
     JV_AUTO entry = jv_invalid();
     if (find_server(config, server, &entry, err) < 0)
         return -1;
-    struct grant grant = { .config = config, .deadline = NO_DEADLINE };
+    struct grant grant = { mode_named("turn"), config, .deadline = NO_DEADLINE };
     AUTO_MONITOR monitor = { .grant = &grant };
     struct call call = monitor_call(&monitor, entry);
     AUTO_MCP mcp = { .call = &call };

@@ -21,16 +21,18 @@
  * Calls, from the broker: {"call", "id", "channel", …}, and in a turn "speaker" and "turnId". One
  * that is withdrawn by {"cancel":ID} needs no answer, and a late answer is ignored.
  *
- *   "apiKey", "oauthToken", "proxyAuth", "mcpKey" (with "server"), and "tool" (with "name",
- * "input", "profile", "thinking", "timeoutMs") For {"host":true} sources. Pass them to the real
- * host, and its answer back under this id; with no host, answer {"id", "error":TEXT}. "mcpKey" also
- * comes in the startup scope. "private" A tool has answered with privateTo. {"id", "value":true}
- * says that the worker has both capabilities. Anything else withholds the answer and closes the
- * turn's routes. "worker", with "route" and at most one of "body" and "problem" A request of the
- * worker's. "body" is any JSON, absent if the request had none; "problem" says why a body cannot be
- * had: it is too large, or not JSON. Answer {"id", "status", "body"?}: a string is sent as plain
- * text, and anything else as JSON. A cancellation means that the worker has hung up, or that the
- * turn has ended.
+ *   "apiKey", "oauthToken", "proxyAuth", "mcpKey" (with "server")
+ *   "tool" (with "name", "input", "profile", "thinking", "timeoutMs")
+ *       For {"host":true} sources. Pass them to the real host, and its answer back under this id;
+ *       with no host, answer {"id", "error":TEXT}. "mcpKey" also comes in the startup scope.
+ *   "private"
+ *       A tool has answered with privateTo. {"id", "value":true} says that the worker has both
+ *       capabilities. Anything else withholds the answer and closes the turn's routes.
+ *   "worker", with "route" and at most one of "body" and "problem"
+ *       A request of the worker's. "body" is any JSON, absent if the request had none; "problem"
+ *       says why a body cannot be had: it is too large, or not JSON. Answer {"id", "status",
+ *       "body"?}: a string is sent as plain text, and anything else as JSON. A cancellation means
+ *       that the worker has hung up, or that the turn has ended.
  *
  *       route                 method  outside a turn   at once  body
  *       /worker/ready         POST    relayed          2        16 KiB
@@ -47,8 +49,7 @@
  * Events, from the broker:
  *
  *   {"event":"tool", "name", "server"?}                        as under --host
- *   {"event":"failure", "route", "durationMs", "error":{…}}    a call failed; credentials are
- * masked
+ *   {"event":"failure", "route", "durationMs", "error":{…}}    a call failed; keys are masked
  *   {"event":"warning", "message"}
  *
  * The broker ends when we shut down the socket or die. If it ends by itself, as for a config that

@@ -33,7 +33,7 @@ struct route {
 struct mode {
     const char *name;
     const struct route *const *routes; /* ends with NULL */
-    size_t max_body_bytes;
+    size_t max_body_bytes, max_answer_bytes;
     bool any_header;     /* unknown headers are ignored, not refused */
     bool refusals_count; /* a request for what was never granted also spends a call */
     int busy_status;     /* while a call is in flight */

@@ -35,6 +35,12 @@ struct call {
 
 struct call monitor_call(struct monitor *monitor, jv entry);
 
+/* The most that an upstream or a tool may answer. */
+static inline size_t call_max_answer_bytes(const struct call *call)
+{
+    return call->monitor->grant->mode->max_answer_bytes;
+}
+
 /* Fails as bad_config if some granted route could never work. */
 MUST_CHECK int monitor_check(struct monitor *monitor, struct rts_err *err);
 

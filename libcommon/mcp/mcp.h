@@ -29,7 +29,7 @@ struct mcp {
 void mcp_free(struct mcp *mcp);
 #define AUTO_MCP CLEANUP(mcp_free) struct mcp
 
-/* One message, and what came back: mcp_message.c */
+/* One message, and what came back: message.c */
 
 struct mcp_message {
     const char *method;
@@ -66,7 +66,7 @@ jv mcp_error(const struct mcp_reply *reply);
 /* Fails as `upstream`, with what the operator should know of a reply that has no result. */
 int mcp_fail(const struct mcp *mcp, const struct mcp_reply *reply, struct rts_err *err);
 
-/* Eras and sessions: mcp_session.c */
+/* Eras and sessions: session.c */
 
 /* Reads the key, and recalls the terms. Nothing is sent. */
 MUST_CHECK int mcp_open(struct mcp *mcp, struct rts_err *err);
@@ -78,5 +78,11 @@ MUST_CHECK int mcp_request(struct mcp *mcp, struct mcp_message message, struct m
 /* Ends the server's session, if this turn has begun one. */
 void mcp_close(struct call *call);
 
-/* The server's tools as it describes them, each name once: mcp_catalog.c */
+/* The server's tools as it describes them, each name once: catalog.c */
 MUST_CHECK int mcp_catalog(struct mcp *mcp, jv *ret, struct rts_err *err);
+
+/*
+ * Calls a tool, and gives the JSON-RPC response, with a result or an error and no echo of the key.
+ * `schema` is that of its arguments, if it is known: call.c
+ */
+MUST_CHECK int mcp_call_tool(struct call *call, jv params, jv schema, jv *ret, struct rts_err *err);

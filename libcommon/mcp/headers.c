@@ -2,9 +2,9 @@
  * Distrusts both halves of a header: its name may come from a server's schema, and its value from a
  * guest. Neither can end the line.
  */
-#include "mcp_headers.h"
+#include "mcp/headers.h"
 
-#include "bounds.h"
+#include "mcp/bounds.h"
 
 #include <resolv.h>
 #include <strings.h>

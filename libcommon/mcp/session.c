@@ -2,9 +2,9 @@
  * Finds out how a server wants to be spoken to. That is done with requests that change nothing, so
  * that no fallback ever repeats a tool call. Distrusts what the server wants sent back to it.
  */
-#include "mcp.h"
+#include "mcp/mcp.h"
 
-#include "mcp_headers.h"
+#include "mcp/headers.h"
 
 #include "secret/secret.h"
 

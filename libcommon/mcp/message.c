@@ -1,7 +1,7 @@
 /* One JSON-RPC message over HTTP. Distrusts the answer, which may be JSON or a stream of events. */
-#include "mcp.h"
+#include "mcp/mcp.h"
 
-#include "mcp_headers.h"
+#include "mcp/headers.h"
 #include "serve/sse.h"
 
 #define META "io.modelcontextprotocol/"

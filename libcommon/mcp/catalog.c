@@ -1,7 +1,7 @@
 /* tools/list, page by page. Distrusts the server's list, which may have no end. */
-#include "mcp.h"
+#include "mcp/mcp.h"
 
-#include "bounds.h"
+#include "mcp/bounds.h"
 
 /* Starts as { 0 }. */
 struct catalog {
