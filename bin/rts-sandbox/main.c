@@ -58,23 +58,6 @@ static const struct cli_program program = {
     .runs_command = true,
 };
 
-static int add_mounts(struct sandbox_spec *spec, const struct strv *list, bool writable,
-                      struct rts_err *err)
-{
-    for (size_t i = 0; i < list->len; i++) {
-        AUTO_FREE char *source = xstrdup(list->items[i]);
-        char *colon = strstr(source, ":/");
-        if (colon)
-            *colon = '\0';
-        AUTO_FREE char *real = realpath(source, NULL);
-        if (!real)
-            return rts_fail_errno(err, -errno, RTS_USAGE, "cannot mount %s as uid %u", source,
-                                  geteuid());
-        sandbox_spec_mount(spec, real, colon ? colon + 1 : real, writable);
-    }
-    return 0;
-}
-
 /* Its whole directory is mounted, so that had better be a run directory and not, say, /run. */
 static int check_socket(const char *path, struct rts_err *err)
 {
@@ -120,8 +103,8 @@ static int apply_options(struct sandbox_spec *spec, struct rts_err *err)
     spec->limits.pids = options.pids ?: spec->limits.pids;
     spec->limits.cpus = options.cpus > 0 ? options.cpus : spec->limits.cpus;
     spec->limits.require_cgroup |= options.require_cgroup;
-    return add_mounts(spec, &options.mounts, false, err)
-               ?: add_mounts(spec, &options.writable_mounts, true, err);
+    return sandbox_spec_mount_options(spec, &options.mounts, false, err)
+               ?: sandbox_spec_mount_options(spec, &options.writable_mounts, true, err);
 }
 
 static int describe(struct sandbox_spec *spec, jv config, const struct strv *command,

@@ -66,6 +66,8 @@ void config_fit_context_to_quotas(jv *config, int64_t least_bytes);
 
 /* Fills in and checks "runRoot", "workspaceRoot" and "stateFile": places.c */
 MUST_CHECK int config_settle_places(jv *config, struct rts_err *err);
+/* Only fills in "runRoot", for a program that has no config file. */
+MUST_CHECK int config_default_run_root(jv *config, struct rts_err *err);
 /* The directory that `key` names must be private, if it exists. */
 MUST_CHECK int config_check_private(const char *path, const char *key, struct rts_err *err);
 

@@ -19,7 +19,7 @@ char *config_xdg_place(const char *variable, const char *under_home)
     return home ? xasprintf("%s/%s", home, under_home) : NULL;
 }
 
-static int default_run_root(jv *config, struct rts_err *err)
+int config_default_run_root(jv *config, struct rts_err *err)
 {
     if (json_has(*config, "runRoot"))
         return 0;
@@ -60,7 +60,7 @@ int config_check_private(const char *path, const char *key, struct rts_err *err)
 
 int config_settle_places(jv *config, struct rts_err *err)
 {
-    if (default_run_root(config, err) < 0 ||
+    if (config_default_run_root(config, err) < 0 ||
         default_place(config, "workspaceRoot", "XDG_DATA_HOME", ".local/share", "workspaces", err) <
             0 ||
         default_place(config, "stateFile", "XDG_STATE_HOME", ".local/state", "channels.json", err) <

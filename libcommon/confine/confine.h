@@ -10,6 +10,10 @@ extern const struct span filter_compute;   /* memory, and the descriptors that i
 extern const struct span filter_worker;    /* the same, and connecting to a Unix socket */
 extern const struct span filter_server;    /* the same as compute, and serving a socket it has */
 
+/* For a sandbox that writes to a folder with a quota. */
+extern const struct span filter_quota;        /* no way to take space but writing */
+extern const struct span filter_no_new_files; /* no new name in any folder */
+
 /* Sets no-new-privileges and loads the filter. */
 MUST_CHECK int confine_syscalls(struct span filter);
 

@@ -116,6 +116,8 @@ int bwrap_describe(const struct sandbox_spec *spec, struct strv *args, struct rt
              "--die-with-parent", "--chdir", spec->cwd ?: "/");
     if (!spec->network)
         strv_add(args, "--unshare-net");
+    if (spec->own_init)
+        strv_add(args, "--as-pid-1");
 
     if (spec->root && describe_root(spec, args, err) < 0)
         return -1;

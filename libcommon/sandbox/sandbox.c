@@ -55,11 +55,16 @@ int64_t sandbox_cpu_seconds(const struct sandbox_limits *limits, deadline_t dead
 
 static int collect(struct sandbox *sandbox)
 {
-    while (sandbox->driver->watch && deadline_left_ms(sandbox->deadline) > WATCH_INTERVAL_MS) {
+    const struct sandbox_spec *spec = sandbox->spec;
+    bool watched = sandbox->driver->watch || spec->supervise;
+    while (watched && deadline_left_ms(sandbox->deadline) > WATCH_INTERVAL_MS) {
         int r = proc_collect(&sandbox->proc, sandbox->io, deadline_in(WATCH_INTERVAL_MS));
         if (r != -ETIMEDOUT)
             return r;
-        sandbox->driver->watch(sandbox);
+        if (sandbox->driver->watch)
+            sandbox->driver->watch(sandbox);
+        if (spec->supervise && (r = spec->supervise(spec->context)) < 0)
+            return r;
     }
     return proc_collect(&sandbox->proc, sandbox->io, sandbox->deadline);
 }

@@ -45,7 +45,12 @@ struct sandbox_spec {
     int64_t tmp_bytes;
     bool devices; /* /dev/null and its kin; containers always have them, and /proc */
     bool proc;
-    bool network; /* the host's, in place of none */
+    bool network;  /* the host's, in place of none */
+    bool own_init; /* the program reaps orphans, so it is process 1 under bwrap too */
+
+    /* If set, called every few milliseconds by sandbox_finish. A negative errno ends the run. */
+    int (*supervise)(void *context);
+    void *context;
 };
 
 /*
@@ -55,6 +60,9 @@ struct sandbox_spec {
 void sandbox_spec_init(struct sandbox_spec *spec, jv config, jv section);
 void sandbox_spec_mount(struct sandbox_spec *spec, const char *source, const char *target,
                         bool writable);
+/* Mounts each SRC[:DST] that the operator gave as an option. */
+MUST_CHECK int sandbox_spec_mount_options(struct sandbox_spec *spec, const struct strv *list,
+                                          bool writable, struct rts_err *err);
 void sandbox_spec_free(struct sandbox_spec *spec);
 #define AUTO_SANDBOX_SPEC CLEANUP(sandbox_spec_free) struct sandbox_spec
 

@@ -29,6 +29,23 @@ void sandbox_spec_mount(struct sandbox_spec *spec, const char *source, const cha
         (struct sandbox_mount){ path_resolve(source), xstrdup(target), writable };
 }
 
+int sandbox_spec_mount_options(struct sandbox_spec *spec, const struct strv *list, bool writable,
+                      struct rts_err *err)
+{
+    for (size_t i = 0; i < list->len; i++) {
+        AUTO_FREE char *source = xstrdup(list->items[i]);
+        char *colon = strstr(source, ":/");
+        if (colon)
+            *colon = '\0';
+        AUTO_FREE char *real = realpath(source, NULL);
+        if (!real)
+            return rts_fail_errno(err, -errno, RTS_USAGE, "cannot mount %s as uid %u", source,
+                                  geteuid());
+        sandbox_spec_mount(spec, real, colon ? colon + 1 : real, writable);
+    }
+    return 0;
+}
+
 const struct sandbox_mount *sandbox_spec_find_mount(const struct sandbox_spec *spec,
                                                     const char *target)
 {

@@ -81,6 +81,7 @@ static void add_policy(struct rules *rules, const struct policy *policy)
     add_names(rules, 0, policy->allowed);
     add_names(rules, EPERM, policy->refused);
     add_names(rules, ENOSYS, policy->missing);
+    add_names(rules, EOPNOTSUPP, policy->unsupported);
     for (const struct condition *when = policy->conditions; when->call; when++)
         add_rule(rules, 0, *when);
     if (policy->refused_ioctls[0])

@@ -68,6 +68,21 @@ static const struct condition uncounted_conditions[] = {
     { 0 },
 };
 
+/* By type: terminals, plain descriptors and sockets. FS_IOC_RESVSP, for one, is fallocate again. */
+static const struct condition quota_conditions[] = {
+    { "ioctl", 1, 0xFF00, 'T' << 8 },
+    { "ioctl", 1, 0xFF00, 't' << 8 },
+    { "ioctl", 1, 0xFF00, 'f' << 8 },
+    { "ioctl", 1, 0xFF00, 0x89 << 8 },
+    { 0 },
+};
+
+static const struct condition no_new_files_conditions[] = {
+    { "open", 1, O_CREAT, 0 },
+    { "openat", 2, O_CREAT, 0 },
+    { 0 },
+};
+
 #define COMPUTE \
     "read readv write writev close lseek poll ppoll ppoll_time64 brk munmap mremap madvise " \
     "futex futex_time64 getrandom clock_gettime clock_gettime64 gettimeofday time getpid gettid " \
@@ -116,6 +131,19 @@ const struct policy policies[] = {
         .name = "no_cgroup",
         .refused = "memfd_create memfd_secret shmget msgget semget ipc mq_open",
         .conditions = uncounted_conditions,
+    },
+    {
+        .name = "quota",
+        .refused = "",
+        .unsupported = "fallocate setxattr lsetxattr fsetxattr",
+        .conditions = quota_conditions,
+    },
+    {
+        .name = "no_new_files",
+        .refused = "creat mkdir mkdirat mknod mknodat link linkat symlink symlinkat bind "
+                   "rename renameat renameat2",
+        .missing = "openat2",
+        .conditions = no_new_files_conditions,
     },
     { .name = "compute", .allowed = COMPUTE, .conditions = compute_conditions },
     { .name = "worker", .allowed = COMPUTE "connect", .conditions = worker_conditions },

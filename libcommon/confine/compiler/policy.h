@@ -20,6 +20,8 @@ struct policy {
     const char *refused;
     /* These fail with ENOSYS, like newer calls, so that libc falls back. */
     const char *missing;
+    /* These fail with EOPNOTSUPP, as on a file system that lacks them. */
+    const char *unsupported;
     const struct condition *conditions; /* ends with { 0 } */
     /* ioctl is allowed except for these requests, which differ only in their low four bits. */
     uint32_t refused_ioctls[2];
