@@ -46,14 +46,10 @@ static jv with_part(jv head, struct span body, bool is_text, size_t start, size_
     return reply;
 }
 
-/* A worker measures a tool's whole output as a JSON string, so each escape counts twice. */
 static bool fits_take(jv reply, int64_t max_bytes)
 {
-    AUTO_BUF line = { 0 };
-    json_dump(&line, reply);
-    buf_add_char(&line, '\n');
-    jv_free(reply);
-    return json_text_size(buf_span(&line)) <= (size_t)max_bytes;
+    JV_AUTO taken = reply;
+    return json_tool_result_size(taken) <= (size_t)max_bytes;
 }
 
 static size_t longest_fit(jv head, struct span body, bool is_text, size_t start, int64_t max_bytes)

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 struct room {
-    int64_t bytes; /* of all but folders; see room_of_file */
+    int64_t bytes; /* see room_of_file; of a folder, only what is beyond 64 KiB */
     int64_t files; /* entries of every kind */
 };
 
@@ -24,3 +24,5 @@ int64_t room_of_file(const struct stat *st);
  * -EACCES if it is closed to us.
  */
 MUST_CHECK int room_measure(int dir, struct room quota, struct room *ret);
+/* The same, but it first lets the owner list any folder that was closed to them. */
+MUST_CHECK int room_measure_reopening(int dir, struct room quota, struct room *ret);

@@ -1,14 +1,14 @@
 /* seccomp, rlimits and Landlock, applied to the calling process. */
 #include "confine/confine.h"
 
+#include "confine/landlock.h"
+
 #include <linux/filter.h>
-#include <linux/landlock.h>
 #include <linux/seccomp.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 int confine_syscalls(struct span filter)
 {
@@ -32,17 +32,9 @@ int confine_limit(int resource, uint64_t soft, uint64_t hard)
     return setrlimit(resource, &limit) < 0 ? -errno : 0;
 }
 
-/* Spelled out, so that a build against old kernel headers still uses a new kernel in full. */
-struct ruleset {
-    uint64_t files, network, scopes;
-};
-#define ACCESS_REFER (1ULL << 13)
-#define ACCESS_TRUNCATE (1ULL << 14)
-#define ACCESS_IOCTL_DEV (1ULL << 15)
-
-static struct ruleset everything_known_to(long abi)
+static struct landlock_rights everything_known_to(long abi)
 {
-    return (struct ruleset){
+    return (struct landlock_rights){
         .files = (ACCESS_REFER - 1) | (abi >= 2 ? ACCESS_REFER : 0) |
                  (abi >= 3 ? ACCESS_TRUNCATE : 0) | (abi >= 5 ? ACCESS_IOCTL_DEV : 0),
         .network = abi >= 4 ? 3 : 0, /* bind and connect */
@@ -63,30 +55,24 @@ static int allow_path(int ruleset, uint64_t handled, const struct confine_path *
     if (S_ISDIR(st.st_mode) && path->writable)
         access |= LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_MAKE_DIR |
                   LANDLOCK_ACCESS_FS_REMOVE_FILE | LANDLOCK_ACCESS_FS_REMOVE_DIR | ACCESS_REFER;
-
-    struct landlock_path_beneath_attr rule = { access & handled, path->fd };
-    long r = syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
-    return r < 0 ? -errno : 0;
+    return landlock_allow(ruleset, path->fd, access & handled);
 }
 
 int confine_files(const struct confine_path *paths, size_t count)
 {
-    long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    long abi = landlock_version();
     if (abi < 1)
         return 0;
-    struct ruleset handled = everything_known_to(abi);
-    AUTO_CLOSE int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
+    struct landlock_rights handled = everything_known_to(abi);
+    AUTO_CLOSE int ruleset = landlock_begin(handled);
     if (ruleset < 0)
-        return -errno;
+        return ruleset;
     for (size_t i = 0; i < count; i++) {
         int r = allow_path(ruleset, handled.files, &paths[i]);
         if (r < 0)
             return r;
     }
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
-        syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
-        return -errno;
-    return 1;
+    return landlock_enforce(ruleset) ?: 1;
 }
 
 void confine_wipe_environment(void)

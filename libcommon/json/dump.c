@@ -130,6 +130,14 @@ size_t json_text_size(struct span text)
     return counter.size;
 }
 
+size_t json_tool_result_size(jv result)
+{
+    AUTO_BUF line = { 0 };
+    json_dump(&line, result);
+    buf_add_char(&line, '\n');
+    return json_text_size(buf_span(&line));
+}
+
 struct span json_text_prefix(struct span text, size_t max)
 {
     struct writer counter = { .size = 2 }; /* the quotes */

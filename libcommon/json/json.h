@@ -194,6 +194,8 @@ jv json_dumped(jv value);
 MUST_CHECK int json_write(int fd, jv value, deadline_t deadline);
 size_t json_size(jv value);
 size_t json_text_size(struct span text);
+/* A worker measures a tool's whole output line as a JSON string, so each escape counts twice. */
+size_t json_tool_result_size(jv result);
 /* The longest prefix of `text`, in whole code points, whose json_text_size is within `max`. */
 struct span json_text_prefix(struct span text, size_t max);
 

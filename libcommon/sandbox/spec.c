@@ -30,7 +30,7 @@ void sandbox_spec_mount(struct sandbox_spec *spec, const char *source, const cha
 }
 
 int sandbox_spec_mount_options(struct sandbox_spec *spec, const struct strv *list, bool writable,
-                      struct rts_err *err)
+                               struct rts_err *err)
 {
     for (size_t i = 0; i < list->len; i++) {
         AUTO_FREE char *source = xstrdup(list->items[i]);

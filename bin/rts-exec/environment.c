@@ -1,0 +1,50 @@
+/* Our own environment may hold any key, so a variable is copied only if it is named. */
+#include "environment.h"
+
+#include "init/contract.h"
+
+#define STANDARD_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+static void add_host_base(bool whole, struct strv *env)
+{
+    for (char **pair = environ; *pair; pair++)
+        if (whole || str_after(*pair, "LC_"))
+            strv_add(env, *pair);
+    proc_inherit_env(
+        env, STR_LIST("PATH", "HOME", "USERPROFILE", "TEMP", "TMP", "TMPDIR", "LANG", "TERM"));
+}
+
+/* The sandbox's loopback is its own, and $HTTP_PROXY/__broker/… must not be proxied again. */
+static void add_proxy(struct strv *env)
+{
+    const char *const *name = STR_LIST("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy");
+    for (; *name; name++)
+        strv_addf(env, "%s=http://127.0.0.1:%d", *name, INIT_PROXY_PORT);
+    STRV_ADD(env, "NO_PROXY=127.0.0.1,localhost", "no_proxy=127.0.0.1,localhost");
+}
+
+static bool is_set_again(const char *const *pair)
+{
+    size_t name = strcspn(*pair, "=") + 1;
+    for (const char *const *later = pair + 1; *later; later++)
+        if (strncmp(*later, *pair, name) == 0)
+            return true;
+    return false;
+}
+
+void environment_build(const struct options *options, struct strv *env)
+{
+    AUTO_STRV all = { 0 };
+    if (options->host_shell)
+        add_host_base(options->inherit_all_env, &all);
+    else /* an image brings its own PATH */
+        STRV_ADD(&all, "HOME=/tmp", options->image ? NULL : "PATH=" STANDARD_PATH);
+    proc_inherit_env(&all, strv_list(&options->inherit_env));
+    strv_extend(&all, strv_list(&options->env));
+    if (options->egress)
+        add_proxy(&all);
+
+    for (const char *const *pair = strv_list(&all); *pair; pair++)
+        if (!is_set_again(pair))
+            strv_add(env, *pair);
+}

@@ -1,0 +1,162 @@
+/* Copies bytes, and looks at none of them. Distrusts both ends: either may stall or vanish. */
+#include "forward.h"
+
+#include "../bounds.h"
+#include "contract.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+enum { CLIENT, PROXY, SIDES };
+/* A full backlog cannot be polled for. */
+enum { RECONNECT_MS = 10 };
+
+struct side {
+    int fd;
+    bool ended;        /* nothing more will be read from it */
+    size_t start, end; /* what was read from it and not yet written to the other */
+    char bytes[EXEC_FORWARD_BUFFER_BYTES];
+};
+
+static struct link {
+    enum { UNUSED, CONNECTING, OPEN } state;
+    struct side sides[SIDES];
+} links[EXEC_MAX_FORWARDED_CONNECTIONS];
+
+int forward_listen(void)
+{
+    struct sockaddr_in address = {
+        .sin_family = AF_INET,
+        .sin_port = htons(INIT_PROXY_PORT),
+        .sin_addr.s_addr = htonl(INADDR_LOOPBACK),
+    };
+    AUTO_CLOSE int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    /* The ends have already chosen what to send together. Accepted sockets inherit this. */
+    if (fd < 0 || setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)) < 0 ||
+        bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || listen(fd, SOMAXCONN) < 0)
+        return -errno;
+    return fd_take(&fd);
+}
+
+static void link_close(struct link *link)
+{
+    for (struct side *side = link->sides; side < link->sides + SIDES; side++) {
+        fd_close(&side->fd);
+        side->start = side->end = 0;
+        side->ended = false;
+    }
+    link->state = UNUSED;
+}
+
+static void link_connect(struct link *link)
+{
+    static const struct sockaddr_un proxy = { AF_UNIX, INIT_EGRESS_SOCKET };
+    if (connect(link->sides[PROXY].fd, (const struct sockaddr *)&proxy, sizeof proxy) == 0)
+        link->state = OPEN;
+    else if (errno != EAGAIN)
+        link_close(link);
+}
+
+static void link_accept(struct link *link, int listener)
+{
+    link->sides[CLIENT].fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK);
+    if (link->sides[CLIENT].fd < 0)
+        return;
+    link->sides[PROXY].fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
+    link->state = CONNECTING;
+    link_connect(link);
+}
+
+static bool is_pending(const struct side *side)
+{
+    return side->start < side->end;
+}
+
+/*
+ * Each direction ends by itself, even on an error: a proxy that refuses an upload stops reading,
+ * and its answer must still arrive.
+ */
+static void copy(struct side *from, const struct side *to)
+{
+    if (!from->ended && !is_pending(from)) {
+        ssize_t n = recv(from->fd, from->bytes, sizeof from->bytes, 0);
+        from->start = 0;
+        from->end = n > 0 ? (size_t)n : 0;
+        from->ended = n == 0 || (n < 0 && errno != EAGAIN);
+        if (from->ended)
+            shutdown(to->fd, SHUT_WR);
+    }
+    if (!is_pending(from))
+        return;
+    ssize_t n = send(to->fd, from->bytes + from->start, from->end - from->start, MSG_NOSIGNAL);
+    if (n >= 0) {
+        from->start += (size_t)n;
+    } else if (errno != EAGAIN) {
+        from->start = from->end;
+        from->ended = true;
+    }
+}
+
+static void link_serve(struct link *link)
+{
+    copy(&link->sides[CLIENT], &link->sides[PROXY]);
+    copy(&link->sides[PROXY], &link->sides[CLIENT]);
+    if (link->sides[CLIENT].ended && link->sides[PROXY].ended)
+        link_close(link);
+}
+
+/* One with nothing to wait for is left out, or its hang-up would wake us without end. */
+static struct pollfd interest(const struct side *side, const struct side *other)
+{
+    short events =
+        (short)((side->ended || is_pending(side) ? 0 : POLLIN) | (is_pending(other) ? POLLOUT : 0));
+    return (struct pollfd){ .fd = events ? side->fd : -1, .events = events };
+}
+
+/* 1 once `interrupt` is readable. */
+static int serve_once(int listener, int interrupt)
+{
+    enum { INTERRUPT, LISTENER, FIRST_LINK };
+    struct pollfd fds[FIRST_LINK + SIDES * ARRAY_LEN(links)];
+    struct link *polled[ARRAY_LEN(links)], *vacant = NULL;
+    size_t count = 0;
+    int timeout = -1;
+    for (struct link *link = links; listener >= 0 && link < links + ARRAY_LEN(links); link++) {
+        if (link->state == CONNECTING)
+            link_connect(link);
+        if (link->state == CONNECTING)
+            timeout = RECONNECT_MS;
+        if (link->state == UNUSED && !vacant)
+            vacant = link;
+        if (link->state != OPEN)
+            continue;
+        struct pollfd *pair = fds + FIRST_LINK + SIDES * count;
+        pair[CLIENT] = interest(&link->sides[CLIENT], &link->sides[PROXY]);
+        pair[PROXY] = interest(&link->sides[PROXY], &link->sides[CLIENT]);
+        polled[count++] = link;
+    }
+    fds[INTERRUPT] = (struct pollfd){ .fd = interrupt, .events = POLLIN };
+    fds[LISTENER] = (struct pollfd){ .fd = vacant ? listener : -1, .events = POLLIN };
+    if (poll(fds, FIRST_LINK + SIDES * count, timeout) < 0)
+        return errno == EINTR ? 0 : -errno;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct pollfd *pair = fds + FIRST_LINK + SIDES * i;
+        if (pair[CLIENT].revents || pair[PROXY].revents)
+            link_serve(polled[i]);
+    }
+    if (vacant && fds[LISTENER].revents)
+        link_accept(vacant, listener);
+    return fds[INTERRUPT].revents != 0;
+}
+
+int forward_until_readable(int listener, int interrupt)
+{
+    int r = 0;
+    while (r == 0)
+        r = serve_once(listener, interrupt);
+    return r < 0 ? r : 0;
+}

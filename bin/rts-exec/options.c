@@ -1,0 +1,158 @@
+/* Trusts the operator, but refuses an option that would silently do nothing. */
+#include "options.h"
+
+#include "bounds.h"
+
+#include "cli/cli.h"
+#include "sandbox/sandbox.h"
+
+#include <limits.h>
+#include <sys/param.h>
+
+static struct options options = {
+    .default_timeout_ms = EXEC_DEFAULT_TIMEOUT_MS,
+    .max_timeout_ms = EXEC_MAX_TIMEOUT_MS,
+    .output.chars = EXEC_OUTPUT_CHARS,
+};
+
+static const struct cli_option option_table[] = {
+    { "root", "DIR", "the workspace", .string = &options.root },
+    { "at", "PATH", "show it here, and no path of the host's", .string = &options.at },
+    { "cwd", "DIR", "start in this folder of it", .string = &options.cwd },
+
+    { "approve", NULL, "a person has approved this command", .flag = &options.approve },
+    { "no-approval", NULL, "no command needs approval", .flag = &options.no_approval },
+    { "allow", "TEXT", "allow only this, with arguments that stay in the workspace",
+      .list = &options.rules.allow.of[RULE_CONFINED] },
+    { "allow-exact", "TEXT", "or this, with no arguments",
+      .list = &options.rules.allow.of[RULE_EXACT] },
+    { "allow-prefix", "TEXT", "or this, with any arguments but no operator",
+      .list = &options.rules.allow.of[RULE_PREFIX] },
+    { "allow-regex", "REGEX", "or whatever matches; anchor it",
+      .list = &options.rules.allow.of[RULE_REGEX] },
+    { "deny", "TEXT", "refuse a command with a part that starts so",
+      .list = &options.rules.deny.of[RULE_PREFIX] },
+    { "deny-exact", "TEXT", "or with a part that is this",
+      .list = &options.rules.deny.of[RULE_EXACT] },
+    { "deny-regex", "REGEX", "or that matches", .list = &options.rules.deny.of[RULE_REGEX] },
+    { "waive", "TEXT", "need no approval for this; it matches as --allow does",
+      .list = &options.rules.waive.of[RULE_CONFINED] },
+    { "waive-exact", "TEXT", "or for this, with no arguments",
+      .list = &options.rules.waive.of[RULE_EXACT] },
+    { "waive-regex", "REGEX", "or for whatever matches",
+      .list = &options.rules.waive.of[RULE_REGEX] },
+
+    { "env", "NAME=VALUE", "set a variable", .list = &options.env },
+    { "inherit-env", "NAME", "copy one of ours", .list = &options.inherit_env },
+    { "network", "MODE", "none, or default for the host's own (none)", .string = &options.network },
+    { "egress", "SOCKET", "let the command reach this rts-egress", .string = &options.egress },
+
+    { "default-timeout-ms", "N", "for a request without one (120000)",
+      .integer = &options.default_timeout_ms, .min = 1, .max = INT_MAX },
+    { "max-timeout-ms", "N", "a longer one is lowered to this (600000)",
+      .integer = &options.max_timeout_ms, .min = 1, .max = INT_MAX },
+    { "max-output-chars", "N", "keep this much of each stream (30000)",
+      .integer = &options.output.chars, .min = 1, .max = EXEC_MAX_OUTPUT_CHARS },
+    { "max-output-bytes", "N", "fit the result in a tool's maxResultBytes of N",
+      .integer = &options.output.result_bytes, .min = EXEC_MIN_RESULT_BYTES, .max = INT_MAX },
+    { "quota-bytes", "N", "the most bytes in the workspace", .integer = &options.quota.bytes,
+      .min = 1, .max = INT64_MAX },
+    { "quota-files", "N", "the most files and folders in it", .integer = &options.quota.files,
+      .min = 1, .max = INT64_MAX },
+
+    { "driver", "NAME", "bwrap, docker or podman (bwrap)", .string = &options.driver },
+    { "image", "NAME", "the root under docker or podman", .string = &options.image },
+    { "mount", "SRC[:DST]", "also show a path, read-only", .list = &options.mounts },
+    { "proc", NULL, "with --at, leave all of /proc readable", .flag = &options.proc },
+    { "memory-mb", "N", "the sandbox's memory (1024)", .integer = &options.limits.memory_mb,
+      .min = 64, .max = MIB(16) },
+    { "cpus", "N", "its share of the CPUs (2)", .number = &options.limits.cpus, .max = 4096 },
+    { "pids", "N", "its processes and threads (256)", .integer = &options.limits.pids, .min = 8,
+      .max = MIB(4) - 8 },
+    { "tmp-mb", "N", "the size of its /tmp (256)", .integer = &options.tmp_mb, .min = 1,
+      .max = MIB(16) },
+    { "require-cgroup", NULL, "refuse to run under rlimits alone",
+      .flag = &options.limits.require_cgroup },
+    { "user", "UID:GID", "when started as root, become this account", .string = &options.user },
+    { "run-root", "DIR", "in place of the default runRoot", .string = &options.run_root },
+
+    { "unsandboxed-host-shell", NULL, "run it on the host, with no isolation at all",
+      .flag = &options.host_shell },
+    { "inherit-all-env", NULL, "give that shell our whole environment",
+      .flag = &options.inherit_all_env },
+
+    { "check", NULL, "only apply the rules, and say whether approval is needed",
+      .flag = &options.check },
+    { "describe", NULL, "print the tool's description, for a model", .flag = &options.describe },
+    { 0 },
+};
+
+static const struct cli_program program = {
+    .name = "rts-exec",
+    .usage = "--root DIR [OPTION]... < REQUEST\n--check [OPTION]... < REQUEST\n"
+             "--describe [OPTION]...",
+    .about = "Check a command line, have it approved, and run it in a sandbox. The request is\n"
+             "  {\"command\":\"ls -l\"}",
+    .options = option_table,
+};
+
+static int require(bool ok, const char *otherwise, struct rts_err *err)
+{
+    return ok ? 0 : rts_fail(err, RTS_USAGE, "%s", otherwise);
+}
+
+static bool wants_sandbox(void)
+{
+    return options.at || options.driver || options.image || options.egress || options.proc ||
+           options.mounts.len || str_eq(options.network, "none") || options.limits.memory_mb ||
+           options.limits.cpus > 0 || options.limits.pids || options.limits.require_cgroup ||
+           options.tmp_mb || options.quota.bytes || options.quota.files;
+}
+
+static int check_shell(struct rts_err *err)
+{
+    if (options.host_shell)
+        return require(!wants_sandbox(),
+                       "--unsandboxed-host-shell cannot keep a limit, a quota, a mount, a driver "
+                       "or a closed network",
+                       err);
+    bool is_bwrap = str_eq(options.driver ?: "bwrap", "bwrap");
+    if (options.inherit_all_env)
+        return require(false, "--inherit-all-env is never for a sandbox; use --inherit-env", err);
+    if (!is_bwrap && !str_in(options.driver, SANDBOX_DRIVERS))
+        return require(false, "--driver takes bwrap, docker or podman", err);
+    if (options.egress && str_eq(options.network, "default"))
+        return require(false, "--network default would let a command go around --egress", err);
+    return require(is_bwrap == !options.image,
+                   "--image goes with --driver docker or podman, which need one", err);
+}
+
+static int check_variables(struct rts_err *err)
+{
+    for (const char *const *pair = strv_list(&options.env); *pair; pair++)
+        if (**pair == '=' || !strchr(*pair, '='))
+            return require(false, "--env takes NAME=VALUE", err);
+    for (const char *const *name = strv_list(&options.inherit_env); *name; name++)
+        if (!**name || strchr(*name, '='))
+            return require(false, "--inherit-env takes only a name", err);
+    return 0;
+}
+
+static int check_mode(struct rts_err *err)
+{
+    if (options.check && options.describe)
+        return require(false, "takes only one of --check and --describe", err);
+    if (options.network && !str_in(options.network, STR_LIST("none", "default")))
+        return require(false, "--network takes none or default; for a list of hosts, use --egress",
+                       err);
+    return require(options.root || options.check || options.describe, "needs --root DIR", err);
+}
+
+int options_parse(int argc, char **argv, const struct options **ret, struct rts_err *err)
+{
+    *ret = &options;
+    int r = cli_start(&program, argc, argv, NULL, err);
+    options.default_timeout_ms = MIN(options.default_timeout_ms, options.max_timeout_ms);
+    return r ?: check_mode(err) ?: check_shell(err) ?: check_variables(err)
+             ?: rules_validate(&options.rules, err);
+}

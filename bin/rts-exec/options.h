@@ -1,0 +1,34 @@
+/* The flags, from which all authority comes. */
+#pragma once
+
+#include "output.h"
+#include "rules.h"
+
+#include "base/room.h"
+#include "sandbox/resources.h"
+
+struct options {
+    bool check, describe;
+    const char *root, *at, *cwd, *user;
+
+    struct rules rules;
+    bool approve, no_approval;
+
+    struct strv env, inherit_env;
+    int64_t default_timeout_ms, max_timeout_ms;
+    struct output_limits output;
+
+    bool host_shell, inherit_all_env;
+
+    /* Only for a sandbox. 0 and NULL stand for the defaults. */
+    const char *driver, *image, *run_root, *network, *egress;
+    struct strv mounts;
+    bool proc;
+    struct sandbox_limits limits;
+    int64_t tmp_mb;
+    struct room quota;
+};
+
+/* As cli_start, and checks that the options agree. *ret lasts as long as the process. */
+MUST_CHECK int options_parse(int argc, char **argv, const struct options **ret,
+                             struct rts_err *err);

@@ -1,0 +1,167 @@
+/*
+ * Without privileges a folder's total cannot be limited, only watched. So the sandbox leaves the
+ * command no way to take space faster than it can write, and we look often. Distrusts the command.
+ */
+#include "quota.h"
+
+#include "bounds.h"
+#include "held.h"
+#include "init/contract.h"
+
+#include "base/io.h"
+#include "broker/rundir.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+
+/* The pause is this many times what a look took, so that watching costs a fraction of a CPU. */
+enum { PAUSE_FACTOR = 3 };
+
+struct disk {
+    int64_t free, reserve;
+};
+
+static struct disk measure_disk(const struct quota *quota)
+{
+    struct statvfs fs = { 0 };
+    IGNORE(fstatvfs(quota->workspace->fd, &fs));
+    int64_t size = (int64_t)(fs.f_blocks * fs.f_frsize);
+    return (struct disk){
+        .free = (int64_t)(fs.f_bavail * fs.f_frsize),
+        .reserve = MIN(size / EXEC_DISK_RESERVE_SHARE, EXEC_DISK_RESERVE_BYTES),
+    };
+}
+
+static enum quota_state measure_folder(struct quota *quota)
+{
+    int r = room_measure_reopening(quota->workspace->fd, quota->limit, &quota->used);
+    if (r < 0 && r != -ECANCELED)
+        return QUOTA_UNMEASURABLE;
+    return room_exceeds(quota->used, quota->limit) ? QUOTA_EXCEEDED : QUOTA_KEPT;
+}
+
+/* The first to connect is init, which does so before the command exists. */
+static void learn_init(struct quota *quota)
+{
+    AUTO_CLOSE int peer = accept4(quota->listener, NULL, NULL, SOCK_CLOEXEC);
+    struct ucred who = { 0 };
+    if (peer < 0)
+        return;
+    /* The pid stays 0 if the engine's containers are not beneath our own pid namespace. */
+    IGNORE(getsockopt(peer, SOL_SOCKET, SO_PEERCRED, &who, &(socklen_t){ sizeof who }));
+    quota->init = who.pid;
+    quota->init_fd = (int)syscall(SYS_pidfd_open, who.pid, 0);
+    fd_close(&quota->listener);
+}
+
+/* Whether what is in no folder takes the command over the quota. */
+static bool holds_too_much(const struct quota *quota)
+{
+    struct held held = held_measure(quota->init, quota->workspace->at);
+    struct disk disk = measure_disk(quota);
+    int64_t lost = quota->free_at_start - disk.free;
+    /* Other writers take free space too, so its loss is blamed on the command only with cause. */
+    return held.bytes > quota->limit.bytes - quota->used.bytes ||
+           (held.hidden && lost > quota->limit.bytes - quota->bytes_at_start) ||
+           (disk.free < disk.reserve && lost > quota->limit.bytes);
+}
+
+static int supervise(void *context)
+{
+    struct quota *quota = context;
+    if (quota->listener >= 0)
+        learn_init(quota);
+    if (quota->listener >= 0 || deadline_left_ms(quota->next_look) > 0)
+        return 0;
+
+    deadline_t began = deadline_in(0);
+    quota->state = measure_folder(quota);
+    if (quota->state == QUOTA_KEPT && quota->limit.bytes && holds_too_much(quota))
+        quota->state = QUOTA_EXCEEDED;
+    int64_t pause = PAUSE_FACTOR * (deadline_in(0) - began);
+    quota->next_look = deadline_in(MIN(MAX(pause, EXEC_QUOTA_PAUSE_MS), EXEC_MAX_QUOTA_PAUSE_MS));
+    if (quota->state == QUOTA_KEPT)
+        return 0;
+    /* An engine takes long to remove a container, and the command would be writing all the while.
+     */
+    IGNORE(syscall(SYS_pidfd_send_signal, quota->init_fd, SIGKILL, NULL, 0));
+    return -EDQUOT;
+}
+
+static int watch(struct quota *quota, struct sandbox_spec *spec, struct rts_err *err)
+{
+    if (rundir_create(spec->installation, &quota->rundir, err) < 0)
+        return -1;
+    AUTO_FREE char *path = xasprintf("%s/watch.sock", quota->rundir.path);
+    quota->listener = io_unix_listen(path);
+    int r = quota->listener < 0 ? quota->listener : io_set_nonblocking(quota->listener);
+    if (r < 0)
+        return rts_fail_errno(err, r, RTS_SYSTEM, "cannot listen on %s", path);
+    sandbox_spec_mount(spec, path, INIT_WATCH_SOCKET, false);
+    strv_add(&spec->argv, INIT_ANNOUNCE);
+    strv_addf(&spec->argv, INIT_FILE_BYTES "%" PRId64, quota->limit.bytes ?: INT64_MAX);
+    spec->supervise = supervise;
+    spec->context = quota;
+    return 0;
+}
+
+int quota_impose(struct quota *quota, struct room limit, const struct workspace *workspace,
+                 struct sandbox_spec *spec, struct rts_err *err)
+{
+    if (!limit.bytes && !limit.files)
+        return 0;
+    *quota =
+        (struct quota){ .workspace = workspace, .limit = limit, .listener = -1, .init_fd = -1 };
+    quota->free_at_start = measure_disk(quota).free;
+    quota->delete_only = measure_folder(quota) != QUOTA_KEPT;
+    quota->bytes_at_start = quota->used.bytes;
+    if (!quota->delete_only)
+        return watch(quota, spec, err);
+    /* Watching would let every further command add an overshoot of its own. */
+    STRV_ADD(&spec->argv, INIT_NO_NEW_FILES, INIT_FILE_BYTES "0");
+    return 0;
+}
+
+static void describe_breach(const struct quota *quota, enum quota_state state, struct buf *out)
+{
+    if (state == QUOTA_UNMEASURABLE)
+        buf_printf(out, "has a folder that cannot be listed or is nested more than %d deep",
+                   RTS_MAX_FOLDER_DEPTH);
+    else if (room_exceeds(quota->used, (struct room){ .files = quota->limit.files }))
+        buf_printf(out, "is over its quota of %" PRId64 " files", quota->limit.files);
+    else
+        buf_printf(out, "is over its quota of %" PRId64 " bytes", quota->limit.bytes);
+}
+
+jv quota_conclude(struct quota *quota)
+{
+    if (!quota->workspace)
+        return jv_invalid();
+    enum quota_state now = measure_folder(quota);
+    AUTO_BUF note = { 0 };
+    if (now != QUOTA_KEPT) {
+        buf_add_str(&note, "The workspace ");
+        describe_breach(quota, now, &note);
+        buf_add_str(&note, ". Until that is cleared, commands can only read and delete.");
+    } else if (quota->state != QUOTA_KEPT) {
+        buf_add_str(&note, "The command took more room than the workspace's quota allows.");
+    } else if (quota->delete_only) {
+        buf_add_str(&note, "This command could only read and delete. The workspace is now within "
+                           "its quota, so the next one can write.");
+    }
+    return note.len ? json_string(buf_span(&note)) : jv_invalid();
+}
+
+void quota_release(struct quota *quota)
+{
+    if (!quota->workspace)
+        return;
+    fd_close(&quota->listener);
+    fd_close(&quota->init_fd);
+    rundir_remove(&quota->rundir);
+}

@@ -1,0 +1,37 @@
+/* Keeping a command within the workspace's quota while it runs. */
+#pragma once
+
+#include "workspace.h"
+
+#include "base/lease.h"
+#include "base/room.h"
+#include "sandbox/sandbox.h"
+
+enum quota_state { QUOTA_KEPT, QUOTA_EXCEEDED, QUOTA_UNMEASURABLE };
+
+/* Starts as { 0 }, which is no quota. */
+struct quota {
+    const struct workspace *workspace;
+    struct room limit, used;
+    enum quota_state state;
+    bool delete_only; /* it was not kept when the command started */
+    int64_t bytes_at_start, free_at_start;
+    deadline_t next_look;
+
+    /* The sandbox's first process connects here, so that the kernel tells us which it is. */
+    struct lease rundir;
+    int listener;
+    pid_t init;
+    int init_fd;
+};
+
+/* Measures the workspace, and adds to `spec`, whose argv is init's, what holds it to `limit`. */
+MUST_CHECK int quota_impose(struct quota *quota, struct room limit,
+                            const struct workspace *workspace, struct sandbox_spec *spec,
+                            struct rts_err *err);
+
+/* Once the command has ended: what to tell the model, or absent if the quota played no part. */
+jv quota_conclude(struct quota *quota);
+
+void quota_release(struct quota *quota);
+#define AUTO_QUOTA CLEANUP(quota_release) struct quota

@@ -1,0 +1,136 @@
+/* One run, and how it ended. Distrusts the command; a host shell is at its mercy all the same. */
+#include "run.h"
+
+#include "environment.h"
+#include "layout.h"
+#include "quota.h"
+
+#include <inttypes.h>
+
+/* No wait status is this, so it is still there after a command that we killed. */
+enum { NOT_EXITED = -1 };
+
+struct run {
+    const struct job *job;
+    struct output output;
+    bool stopped_by_quota;
+    jv remarks; /* the result's "timedOut", "aborted", "limit" and "note" */
+};
+
+static void run_free(struct run *run)
+{
+    output_free(&run->output);
+    jv_free(run->remarks);
+}
+
+static void remark_take(struct run *run, const char *key, jv value, const char *sentence)
+{
+    const char *before = json_get_str(run->remarks, "note");
+    jv note = json_format("%s%s%s", before ?: "", before ? " " : "", sentence);
+    json_set_take(&run->remarks, key, value);
+    json_set_take(&run->remarks, "note", note);
+}
+
+static struct proc_io *fresh_io(struct run *run)
+{
+    output_free(&run->output);
+    output_init(&run->output, run->job->options->output);
+    run->output.io.status = NOT_EXITED;
+    return &run->output.io;
+}
+
+static int run_on_host(struct run *run, struct rts_err *err)
+{
+    const struct job *job = run->job;
+    AUTO_STRV env = { 0 };
+    environment_build(job->options, &env);
+    struct proc_spec spec = {
+        .argv = STR_LIST("/bin/sh", "-c", "--", job->command),
+        .env = strv_list(&env),
+        .cwd = job->workspace->cwd,
+        .keep = PROC_KEEP_ALL,
+    };
+    int r = proc_run(&spec, fresh_io(run), deadline_in(job->timeout_ms));
+    if (r < 0 && r != -ETIMEDOUT && r != -ECANCELED)
+        return rts_fail_errno(err, r, RTS_SYSTEM, "cannot run /bin/sh");
+    return 0;
+}
+
+/* What stops a command is part of its result. Only a failure of the sandbox is ours. */
+static int run_spec(struct run *run, const struct sandbox_spec *spec, const struct quota *quota,
+                    struct rts_err *err)
+{
+    AUTO_SANDBOX sandbox = { 0 };
+    if (sandbox_start(spec, fresh_io(run), deadline_in(run->job->timeout_ms), &sandbox, err) < 0)
+        return -1;
+    int r = sandbox_finish(&sandbox, err);
+    run->stopped_by_quota = quota->state != QUOTA_KEPT;
+    if (r == 0 || err->code == RTS_TIMEOUT || err->code == RTS_CANCELLED ||
+        (err->code == RTS_SYSTEM && run->stopped_by_quota))
+        return 0;
+    if (err->code != RTS_RESOURCE_LIMIT)
+        return -1;
+    const char *sentence = str_eq(err->reason, "memory") ? "The sandbox ran out of memory."
+                           : str_eq(err->reason, "pids") ? "The sandbox ran out of processes."
+                                                         : "The sandbox ran out of CPU time.";
+    remark_take(run, "limit", json_from_str(err->reason), sentence);
+    return 0;
+}
+
+/* Many containers let bwrap mount no /proc. The command has not run, and most need none. */
+static bool failed_for_proc(const struct rts_err *err)
+{
+    return err->code == RTS_SANDBOX_UNAVAILABLE && strstr(err->message, "Can't mount proc");
+}
+
+static int run_sandboxed(struct run *run, struct rts_err *err)
+{
+    const struct job *job = run->job;
+    JV_AUTO config = jv_invalid();
+    AUTO_SANDBOX_SPEC spec = { 0 };
+    AUTO_QUOTA quota = { 0 };
+    if (layout_sandbox(job, &config, &spec, err) < 0 ||
+        quota_impose(&quota, job->options->quota, job->workspace, &spec, err) < 0)
+        return -1;
+
+    int r = run_spec(run, &spec, &quota, err);
+    if (r < 0 && failed_for_proc(err)) {
+        spec.proc = false;
+        r = run_spec(run, &spec, &quota, err);
+    }
+    JV_AUTO sentence = quota_conclude(&quota);
+    if (json_str(sentence))
+        remark_take(run, "limit", json_from_str("quota"), json_str(sentence));
+    return r;
+}
+
+static void explain_kill(struct run *run)
+{
+    AUTO_FREE char *late =
+        xasprintf("The command was killed at its timeout of %" PRId64 " ms.", run->job->timeout_ms);
+    if (run->stopped_by_quota)
+        remark_take(run, "limit", json_from_str("quota"), "The command was killed.");
+    else if (cancel_requested())
+        remark_take(run, "aborted", jv_true(), "The command was killed, since it was cancelled.");
+    else
+        remark_take(run, "timedOut", jv_true(), late);
+}
+
+int run_command(const struct job *job, jv *ret, struct rts_err *err)
+{
+    CLEANUP(run_free) struct run run = { .job = job, .remarks = jv_object() };
+    if (cancel_requested())
+        return rts_fail(err, RTS_CANCELLED, "cancelled before the command started");
+    if ((job->options->host_shell ? run_on_host : run_sandboxed)(&run, err) < 0)
+        return -1;
+
+    int status = run.output.io.status;
+    if (status == NOT_EXITED)
+        explain_kill(&run);
+    JV_AUTO exit_code = status == NOT_EXITED ? jv_null() : json_integer(proc_exit_code(status));
+    jv result = JSON_OBJECT_OF("ok", jv_true(), "exitCode", exit_code, "stdout", "", "stderr", "");
+    json_extend(&result, run.remarks);
+    output_add(&run.output, &result);
+    json_replace_take(ret, result);
+    return 0;
+}
