@@ -58,6 +58,12 @@ bool text_is_utf8(struct span text)
     return text.len == 0;
 }
 
+void text_repair(struct buf *out, struct span text)
+{
+    while (text.len > 0)
+        text_encode(out, next(&text));
+}
+
 size_t text_chars(struct span text)
 {
     size_t chars = 0;

@@ -10,6 +10,8 @@ size_t text_decode(struct span text, uint32_t *ret);
 void text_encode(struct buf *out, uint32_t code_point);
 
 bool text_is_utf8(struct span text);
+/* Appends `text` with U+FFFD for each bad byte. */
+void text_repair(struct buf *out, struct span text);
 
 /* The length in UTF-16 code units, as JavaScript counts it. */
 size_t text_chars(struct span text);

@@ -1,17 +1,20 @@
 /* PCRE2, with its JIT where the machine allows one. Distrusts the pattern and the text. */
 #include "pattern/regex.h"
 
+#include "base/text.h"
+
 #define PCRE2_CODE_UNIT_WIDTH 8
+#include <ctype.h>
 #include <pcre2.h>
+#include <sys/param.h>
 
 /* \uXXXX, [^], unset back references, and a $ that does not match before a final newline. */
 #define AS_JAVASCRIPT \
     (PCRE2_ALT_BSUX | PCRE2_ALLOW_EMPTY_CLASS | PCRE2_MATCH_UNSET_BACKREF | PCRE2_DOLLAR_ENDONLY)
 
-int regex_compile(struct span pattern, bool ignore_case, struct regex *ret, struct rts_err *err)
+static int compile(struct span pattern, uint32_t options, struct regex *ret, struct rts_err *err)
 {
-    uint32_t options = AS_JAVASCRIPT | PCRE2_UTF | PCRE2_MATCH_INVALID_UTF |
-                       PCRE2_NEVER_BACKSLASH_C | (ignore_case ? PCRE2_CASELESS : 0);
+    options |= AS_JAVASCRIPT | PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C;
     int problem;
     PCRE2_SIZE offset;
     pcre2_code *code =
@@ -32,18 +35,55 @@ int regex_compile(struct span pattern, bool ignore_case, struct regex *ret, stru
     return 0;
 }
 
-static int match(const struct regex *regex, struct span text, uint32_t options)
+/* Not PCRE2_MATCH_INVALID_UTF: with it, the JIT of 10.42 takes \S, \D and \W for ASCII only. */
+int regex_compile(struct span pattern, bool ignore_case, struct regex *ret, struct rts_err *err)
 {
-    return pcre2_match(regex->code, (PCRE2_SPTR)text.data, text.len, 0, options, regex->data,
-                       regex->limits);
+    return compile(pattern, ignore_case ? PCRE2_CASELESS : 0, ret, err);
+}
+
+int regex_compile_fixed(struct span pattern, bool ignore_case, struct regex *ret,
+                        struct rts_err *err)
+{
+    return compile(pattern, PCRE2_MATCH_INVALID_UTF | (ignore_case ? PCRE2_CASELESS : 0), ret, err);
+}
+
+void regex_quote(struct buf *pattern, struct span text)
+{
+    for (size_t i = 0; i < text.len; i++) {
+        if (ispunct((unsigned char)text.data[i]))
+            buf_add_char(pattern, '\\');
+        buf_add_char(pattern, text.data[i]);
+    }
+}
+
+static int match(const struct regex *regex, struct span text)
+{
+    PCRE2_SPTR subject = (PCRE2_SPTR)text.data;
+    int r = pcre2_match(regex->code, subject, text.len, 0, 0, regex->data, regex->limits);
+    if (r == PCRE2_ERROR_JIT_STACKLIMIT)
+        r = pcre2_match(regex->code, subject, text.len, 0, PCRE2_NO_JIT, regex->data,
+                        regex->limits);
+    return r;
+}
+
+int regex_find(const struct regex *regex, struct span text, size_t *ret)
+{
+    int r = match(regex, text);
+    if (r <= PCRE2_ERROR_UTF8_ERR1 && r >= PCRE2_ERROR_UTF8_ERR21) {
+        AUTO_BUF repaired = { 0 };
+        text_repair(&repaired, text);
+        r = match(regex, buf_span(&repaired));
+    }
+    if (r < 0)
+        return r == PCRE2_ERROR_NOMATCH ? 0 : -E2BIG;
+    *ret = MIN(*pcre2_get_ovector_pointer(regex->data), text.len);
+    return 1;
 }
 
 int regex_test(const struct regex *regex, struct span text)
 {
-    int r = match(regex, text, 0);
-    if (r == PCRE2_ERROR_JIT_STACKLIMIT)
-        r = match(regex, text, PCRE2_NO_JIT);
-    return r >= 0 ? 1 : r == PCRE2_ERROR_NOMATCH ? 0 : -E2BIG;
+    size_t start;
+    return regex_find(regex, text, &start);
 }
 
 void regex_free(struct regex *regex)

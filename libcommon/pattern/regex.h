@@ -15,8 +15,21 @@ struct regex {
 MUST_CHECK int regex_compile(struct span pattern, bool ignore_case, struct regex *ret,
                              struct rts_err *err);
 
-/* 1 or 0, or -E2BIG if the match took too many steps to tell. `text` may be any bytes. */
+/*
+ * The same for strings from regex_quote, joined by |. Matching does not first check all of the
+ * text for bad bytes, so a long one can be searched again and again.
+ */
+MUST_CHECK int regex_compile_fixed(struct span pattern, bool ignore_case, struct regex *ret,
+                                   struct rts_err *err);
+
+/* Appends a pattern that matches `text` itself. */
+void regex_quote(struct buf *pattern, struct span text);
+
+/* 1 or 0, or -E2BIG if the match took too many steps to tell. A bad byte reads as U+FFFD. */
 MUST_CHECK int regex_test(const struct regex *regex, struct span text);
+
+/* The same, and where the match starts: after bad bytes only roughly, unless `regex` is fixed. */
+MUST_CHECK int regex_find(const struct regex *regex, struct span text, size_t *ret);
 
 void regex_free(struct regex *regex);
 #define AUTO_REGEX CLEANUP(regex_free) struct regex
