@@ -47,7 +47,6 @@ static void leave_roots_places(const char *home)
 
 static int drop_root(uid_t uid, gid_t gid, struct rts_err *err)
 {
-    cgroup_delegate(uid, gid);
     const struct passwd *entry = getpwuid(uid);
     AUTO_FREE char *home = entry ? xstrdup(entry->pw_dir) : NULL;
     if ((entry ? initgroups(entry->pw_name, gid) : setgroups(0, NULL)) < 0 ||
@@ -60,7 +59,7 @@ static int drop_root(uid_t uid, gid_t gid, struct rts_err *err)
     return 0;
 }
 
-int account_become(struct account account, struct rts_err *err)
+int account_switch(struct account account, struct rts_err *err)
 {
     if (getuid() == 0 || geteuid() == 0) {
         if (account.uid > 0 && account.gid > 0)
@@ -76,4 +75,11 @@ int account_become(struct account account, struct rts_err *err)
                         "start it as that account or as root",
                         geteuid(), getegid());
     return 0;
+}
+
+int account_become(struct account account, struct rts_err *err)
+{
+    if ((getuid() == 0 || geteuid() == 0) && account.uid > 0 && account.gid > 0)
+        cgroup_delegate((uid_t)account.uid, (gid_t)account.gid);
+    return account_switch(account, err);
 }

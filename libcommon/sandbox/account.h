@@ -18,3 +18,6 @@ MUST_CHECK int account_parse(const char *text, struct account *ret, struct rts_e
  * As anyone else: checks that a named account is the one we are.
  */
 MUST_CHECK int account_become(struct account account, struct rts_err *err);
+
+/* The same without the cgroups, for a program that starts no sandbox. */
+MUST_CHECK int account_switch(struct account account, struct rts_err *err);

@@ -92,6 +92,6 @@ static int open_root(const char *path, const char *const *forbidden, struct rts_
 
 int tools_open_docs_root(const char *path, const char *const *forbidden, struct rts_err *err)
 {
-    int fd = open_root(path, forbidden ?: (const char *const[]){ NULL }, err);
+    int fd = open_root(path, forbidden, err);
     return fd < 0 ? rts_context(err, "%s", path) : fd;
 }

@@ -11,7 +11,7 @@ struct parameter {
 
 struct spec {
     const char *name, *description;
-    struct parameter parameters[5]; /* ends with { 0 } */
+    struct parameter parameters[6]; /* ends with { 0 } */
     bool writes;
 };
 
@@ -29,12 +29,14 @@ static const struct spec docs_specs[] = {
           { "path", "string", "Relative to the root", .required = true },
           { "offset", "integer", "First line, from 1" },
           { "limit", "integer", "Lines: 200 by default, at most 400" },
+          { "column", "integer", "To go on in a cut line" },
       } },
     { "search",
       "Find lines in a read-only root that hold a text, in any case. Gives path:line: text.",
       {
           { "text", "string", "A fixed string, not a regex", .required = true },
           { "path", "string", "Only this folder or file" },
+          { "offset", "integer", "First result, from 1" },
       } },
     { 0 },
 };
@@ -46,6 +48,7 @@ static const struct spec files_specs[] = {
           { "path", "string", .required = true },
           { "offset", "integer", "First line, from 1" },
           { "limit", "integer", "Most lines to read" },
+          { "column", "integer", "To go on in a cut line" },
       } },
     { "write_file",
       "Create or overwrite a workspace file, and any missing folders.",
@@ -83,6 +86,7 @@ static const struct spec files_specs[] = {
           { "path", "string", "Only this folder or file" },
           { "glob", "string", "Only files like this, such as *.md" },
           { "ignore_case", "boolean" },
+          { "offset", "integer", "First result, from 1" },
       } },
     { 0 },
 };

@@ -1,0 +1,1 @@
+LIBS_rts-fs = $(call libs,libpcre2-8)

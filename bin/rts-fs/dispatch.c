@@ -1,0 +1,133 @@
+/* Distrusts stdin, which may come straight from a model. */
+#include "dispatch.h"
+
+#include "path.h"
+#include "refusal.h"
+#include "table.h"
+
+#include "base/io.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include "proc/lock.h"
+
+static int choose_tool(const struct options *options, enum policy policy, const struct tool **ret,
+                       struct rts_err *err)
+{
+    const char *name = options->operands.items[0];
+    const struct tool *tool = tool_find(policy, name), *writer = tool_find(POLICY_WORKSPACE, name);
+    if (writer && (writer->traits & WRITES) && (options->read_only || policy == POLICY_DOCS))
+        return refuse(err, REFUSE_READ_ONLY);
+    if (!tool) {
+        AUTO_FREE char *names = tool_names(policy);
+        return rts_fail(err, RTS_USAGE, "unknown tool \"%.64s\"; there are %s", name, names);
+    }
+    if ((tool->traits & OPERATION) && !options->state)
+        return rts_fail(err, RTS_USAGE, "%s needs --state", name);
+    *ret = tool;
+    return 0;
+}
+
+/* Unlike cli_read_request, this takes no input for {}: several tools need no argument. */
+static int read_arguments(const struct tool *tool, jv *ret, struct rts_err *err)
+{
+    struct json_bounds bounds = {
+        .max_bytes = tool->traits & WRITES ? FS_MAX_WRITE_REQUEST_BYTES : RTS_MAX_REQUEST_BYTES,
+    };
+    AUTO_BUF text = { 0 };
+    bool terminal = isatty(STDIN_FILENO);
+    int r = terminal ? 0 : io_read_all(STDIN_FILENO, bounds.max_bytes, NO_DEADLINE, &text);
+    if (r < 0 && r != -EFBIG) /* json_parse names the limit */
+        return rts_fail_errno(err, r, RTS_BAD_REQUEST, "cannot read the arguments");
+    if (r == 0)
+        text_from_file(&text);
+
+    JV_AUTO given = jv_object();
+    bool empty = r == 0 && strspn(buf_str(&text), " \t\r\n") == text.len;
+    if ((empty || json_parse(buf_span(&text), &bounds, &given, err) == 0) &&
+        fields_check(given, tool->fields, ret, err) == 0)
+        return 0;
+    if (terminal)
+        return rts_fail(err, RTS_USAGE, "expects JSON arguments on stdin, which is a terminal");
+    error_set_reason(err, "arguments");
+    return rts_context(err, "arguments");
+}
+
+static int ask(const struct tool *tool, const struct call *call, struct rts_err *err)
+{
+    /* The arguments are in their table's order, so no long text can push the path out of sight. */
+    AUTO_BUF action = { 0 };
+    json_dump(&action, call->arguments);
+    size_t total = action.len, shown = text_prefix(buf_span(&action), FS_SHOWN_REQUEST_BYTES).len;
+    buf_resize(&action, shown);
+    if (shown < total)
+        buf_printf(&action, "… and %zu more bytes", total - shown);
+
+    AUTO_BUF question = { 0 };
+    buf_printf(&question, "run %s on ./", tool->name);
+    text_escape(&question, buf_span(&call->place.path));
+    return cli_confirm(question.data, buf_span(&action), err);
+}
+
+/* A docs refusal is a fixed sentence. */
+static int blame_path(const struct call *call, struct rts_err *err)
+{
+    bool named = call->root->policy == POLICY_WORKSPACE && call->path.len > 0;
+    return named ? refusal_at(err, call->path.data) : -1;
+}
+
+static int resolve(struct call *call, struct rts_err *err)
+{
+    if (root_resolve(call->root, buf_span(&call->path), &call->place, err) < 0)
+        return blame_path(call, err);
+    return 0;
+}
+
+static int prepare(const struct tool *tool, const struct scope *scope, struct call *call,
+                   struct rts_err *err)
+{
+    if ((tool->fields && read_arguments(tool, &call->arguments, err) < 0) ||
+        scope_choose(scope, call->arguments, &call->root, err) < 0)
+        return -1;
+    return path_normalize(json_get_text(call->arguments, "path"), scope->policy == POLICY_DOCS,
+                          &call->path, err);
+}
+
+/* Writers take turns, so that each edit and each count for the quota sees the one before. */
+static int run(const struct tool *tool, struct call *call, jv *reply, struct rts_err *err)
+{
+    int r = tool->traits & WRITES ? lock_wait(call->root->fd, deadline_in(FS_LOCK_TIMEOUT_MS)) : 0;
+    if (r < 0)
+        return refuse_errno(err, r);
+    if ((call->store && !(tool->traits & NO_INDEX) && store_load(call->store, err) < 0) ||
+        resolve(call, err) < 0)
+        return -1;
+    return tool->run(call, reply, err) < 0 ? blame_path(call, err) : 0;
+}
+
+static void call_free(struct call *call)
+{
+    jv_free(call->arguments);
+    buf_free(&call->path);
+    place_free(&call->place);
+}
+
+int dispatch(const struct options *options, struct scope *scope, jv *reply, struct rts_err *err)
+{
+    const struct tool *tool = NULL;
+    CLEANUP(call_free) struct call call = { .options = options, .arguments = jv_object() };
+    if (choose_tool(options, scope->policy, &tool, err) < 0)
+        return -1;
+    if (options->state && (tool->traits & (WRITES | OPERATION)))
+        call.store = &scope->store;
+
+    /* Landlock would take the terminal away, so a question has to come before it. */
+    bool asks = !options->approved && str_in(tool->name, strv_list(&options->needs_approval));
+    if (asks && (prepare(tool, scope, &call, err) < 0 || resolve(&call, err) < 0 ||
+                 ask(tool, &call, err) < 0))
+        return -1;
+    if ((call.store && store_open(call.store, !(tool->traits & OPERATION), err) < 0) ||
+        scope_confine(scope, tool->traits & WRITES, err) < 0 ||
+        (!asks && prepare(tool, scope, &call, err) < 0))
+        return -1;
+    return run(tool, &call, reply, err);
+}
