@@ -1,0 +1,116 @@
+/* stdin: requests, which wait their turn here, and the host's answers. Distrusts every line. */
+#include "session.h"
+
+static bool queue_is_full(const struct session *session, size_t more_bytes)
+{
+    int64_t bytes = (int64_t)more_bytes;
+    JSON_EACH(it, session->waiting)
+        bytes += json_get_int(it.value, "bytes", 0);
+    return json_len(session->waiting) >= SESSION_MAX_WAITING || bytes > SESSION_MAX_WAITING_BYTES;
+}
+
+/* A host's answers come between its requests, so it is refused where a script is made to wait. */
+bool input_has_room(const struct session *session)
+{
+    if (session->closing || session->output.host)
+        return !session->closing;
+    return !output_is_behind(&session->output) && !queue_is_full(session, SESSION_MAX_LINE_BYTES);
+}
+
+static void take_answer(struct session *session, jv answer)
+{
+    for (size_t i = 0; session->turn && i < HOOK_COUNT; i++)
+        if (hook_take_answer(&session->turn->hooks[i], answer))
+            return;
+    link_forward_answer(session, answer);
+}
+
+enum { LEFT_WAITING = 1 };
+
+static int take_request(struct session *session, jv line, size_t bytes, jv *reply,
+                        struct rts_err *err)
+{
+    JV_AUTO request = jv_invalid();
+    if (op_check(line, &request, err) < 0)
+        return rts_context(err, "request");
+    const struct op *op = op_find(request);
+    if (op->when == OP_AT_ONCE || (op->when == OP_AT_ONCE_FOR_HOST && session->output.host))
+        return op->run(session, request, reply, err);
+    if (queue_is_full(session, bytes))
+        return rts_fail(err, RTS_BUSY, "too many requests are waiting in this channel");
+    json_push_take(&session->waiting, JSON_OBJECT_OF("request", request, "bytes", bytes));
+    return LEFT_WAITING;
+}
+
+static void take_line(struct session *session, struct span text)
+{
+    struct json_bounds bounds = {
+        .max_values = RELAY_MAX_BODY_VALUES,
+        .repair_utf8 = session->output.host,
+    };
+    struct rts_err err = { 0 };
+    JV_AUTO line = jv_invalid();
+    JV_AUTO reply = jv_object();
+    int r = json_parse(text, &bounds, &line, &err);
+    if (r == 0 && session->output.host && !json_has(line, "op") && json_get_str(line, "id")) {
+        take_answer(session, line);
+        return;
+    }
+    r = r < 0 ? rts_context(&err, "request (each is one line, as from jq -c)")
+              : take_request(session, line, text.len, &reply, &err);
+    if (r != LEFT_WAITING)
+        output_result(&session->output, line, r, reply, &err);
+}
+
+static void refuse_long_line(struct session *session)
+{
+    struct rts_err err = { 0 };
+    error_record(&err, RTS_TOO_LARGE, "request: larger than the limit of %zu bytes",
+                 session->input.max);
+    output_result(&session->output, jv_invalid(), -1, jv_invalid(), &err);
+}
+
+void input_take_lines(struct session *session)
+{
+    struct span line;
+    for (int r; input_has_room(session) && (r = line_reader_next(&session->input, &line));) {
+        if (r < 0)
+            refuse_long_line(session);
+        else
+            take_line(session, line);
+    }
+}
+
+/* Not a slice, which would keep the images of every request before it. */
+static jv remove_waiting(struct session *session, size_t index)
+{
+    jv request = jv_copy(json_peek(json_at(session->waiting, index), "request"));
+    jv rest = jv_array();
+    JSON_EACH(it, session->waiting)
+        if (it.index != index)
+            json_push(&rest, it.value);
+    json_replace_take(&session->waiting, rest);
+    return request;
+}
+
+jv input_next_request(struct session *session)
+{
+    return remove_waiting(session, 0);
+}
+
+bool input_cancel_waiting(struct session *session, const char *request_id)
+{
+    struct rts_err err = { 0 };
+    error_record(&err, RTS_CANCELLED, "the request was cancelled before it began");
+    size_t before = json_len(session->waiting);
+    for (size_t i = 0; i < json_len(session->waiting);) {
+        jv waiting = json_peek(json_at(session->waiting, i), "request");
+        if (request_id && !str_eq(request_id, json_get_str(waiting, "requestId"))) {
+            i++;
+            continue;
+        }
+        JV_AUTO request = remove_waiting(session, i);
+        output_result(&session->output, request, -1, jv_invalid(), &err);
+    }
+    return json_len(session->waiting) < before;
+}

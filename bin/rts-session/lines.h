@@ -1,0 +1,40 @@
+/* JSON Lines on descriptors that one loop polls. Nothing here waits. */
+#pragma once
+
+#include "json/json.h"
+
+/* Starts as { .fd, .max }. */
+struct line_reader {
+    int fd;
+    size_t max;
+    bool ended;
+    bool begun, overlong;
+    struct buf data;
+    size_t start, scanned; /* of the next line, and how far it is known to have no end */
+};
+
+/* One read, once `fd` has polled readable. An error counts as the end. */
+void line_reader_fill(struct line_reader *reader);
+
+/*
+ * 1 and the next line that is not blank, which lasts until the next call; 0 if none is whole; or
+ * -EFBIG, once, for a line that is being dropped as too long.
+ */
+MUST_CHECK int line_reader_next(struct line_reader *reader, struct span *ret);
+
+/* Starts as { .fd }. */
+struct line_writer {
+    int fd;
+    int failure; /* a negative errno, after which all is dropped */
+    struct buf data;
+    size_t sent;
+};
+
+static inline size_t line_writer_backlog(const struct line_writer *writer)
+{
+    return writer->data.len - writer->sent;
+}
+
+/* Both write as much as `fd` takes now. */
+void line_writer_add(struct line_writer *writer, jv line);
+void line_writer_send(struct line_writer *writer);

@@ -1,0 +1,160 @@
+/* The one place where the session waits, and so the list of all that can wake it. */
+#include "session.h"
+
+#include <sys/param.h>
+
+enum {
+    FD_AWAITED,
+    FD_INPUT,
+    FD_OUTPUT,
+    FD_BROKER,
+    FD_WORKER_OUT,
+    FD_WORKER_ERR,
+    FD_WORKER_EXIT,
+    FD_HOOK_OUT,
+    FD_HOOK_EXIT = FD_HOOK_OUT + HOOK_COUNT,
+    FD_COUNT = FD_HOOK_EXIT + HOOK_COUNT,
+};
+
+/* Everything that is left is clean-up, which the signal that brought us here must not cut short. */
+static void begin_closing(struct session *session)
+{
+    if (session->closing)
+        return;
+    session->closing = session->cancelled = true;
+    cancel_hold();
+    input_cancel_waiting(session, NULL);
+}
+
+static void list_fds(const struct session *session, struct pollfd *fds)
+{
+    const struct worker *worker = &session->worker;
+    const struct line_writer *output = &session->output.lines;
+    for (size_t i = 0; i < FD_COUNT; i++)
+        fds[i] = (struct pollfd){ -1, POLLIN, 0 };
+
+    if (!session->input.ended && input_has_room(session))
+        fds[FD_INPUT].fd = session->input.fd;
+    if (line_writer_backlog(output) > 0)
+        fds[FD_OUTPUT] = (struct pollfd){ output->fd, POLLOUT, 0 };
+    if (worker->link.open)
+        fds[FD_BROKER].fd = worker->link.lines.fd;
+    if (worker->running)
+        fds[FD_WORKER_EXIT].fd = worker->sandbox.proc.leash;
+    if (worker->running && worker_log_wants_more(&worker->log)) {
+        fds[FD_WORKER_OUT].fd = worker->io.out_fd;
+        fds[FD_WORKER_ERR].fd = worker->io.err_fd;
+    }
+    for (size_t i = 0; session->turn && i < HOOK_COUNT; i++) {
+        const struct hook *hook = &session->turn->hooks[i];
+        if (hook_runs_command(hook)) {
+            fds[FD_HOOK_OUT + i].fd = hook->io.out_fd;
+            fds[FD_HOOK_EXIT + i].fd = hook->proc.leash;
+        }
+    }
+}
+
+static void serve_fds(struct session *session, const struct pollfd *fds)
+{
+    struct worker *worker = &session->worker;
+    /* First, since a line from the broker may end one command and start another. */
+    for (size_t i = 0; session->turn && i < HOOK_COUNT; i++) {
+        if (fds[FD_HOOK_EXIT + i].revents)
+            hook_take_exit(&session->turn->hooks[i]);
+        else if (fds[FD_HOOK_OUT + i].revents)
+            hook_read_output(&session->turn->hooks[i]);
+    }
+    if (fds[FD_OUTPUT].revents)
+        line_writer_send(&session->output.lines);
+    if (fds[FD_WORKER_OUT].revents)
+        proc_read_stream(&worker->io.out_fd, &worker->io.out);
+    if (fds[FD_WORKER_ERR].revents)
+        proc_read_stream(&worker->io.err_fd, &worker->io.err);
+    /* Before the worker's exit, which a broker's death would explain. */
+    if (fds[FD_BROKER].revents)
+        link_read(session);
+    if (fds[FD_WORKER_EXIT].revents)
+        worker_take_exit(worker);
+    if (fds[FD_INPUT].revents)
+        line_reader_fill(&session->input);
+}
+
+/* Returns when more will be due. */
+static deadline_t tend(struct session *session)
+{
+    input_take_lines(session);
+    if (session->output.lines.failure || (session->output.host && session->input.ended))
+        begin_closing(session);
+
+    deadline_t watch = watch_tend(session);
+    deadline_t compaction = compaction_tend(session);
+    deadline_t poll = routes_tend_poll(session);
+    struct rts_err err = { 0 };
+    if (session->worker.stop_reason && !session->worker.in_use &&
+        worker_stop(session, NULL, &err) < 0)
+        output_log_take(&session->output, "error", err.message, jv_invalid());
+    return MIN(watch, MIN(compaction, poll));
+}
+
+bool loop_step(struct session *session, int fd, deadline_t deadline)
+{
+    struct pollfd fds[FD_COUNT];
+    list_fds(session, fds);
+    fds[FD_AWAITED].fd = fd;
+    /* Never 0, for which wait_poll would not look at the descriptors at all. */
+    int r = wait_poll(fds, FD_COUNT, MAX(MIN(deadline, session->next_due), deadline_in(2)));
+    if (r == 0)
+        serve_fds(session, fds);
+    else if (r != -ETIMEDOUT)
+        begin_closing(session);
+    session->next_due = tend(session);
+    return r == 0 && fds[FD_AWAITED].revents;
+}
+
+int loop_wait(struct session *session, int fd, deadline_t deadline, struct rts_err *err)
+{
+    const struct worker *worker = &session->worker;
+    deadline_t turn_end = session->turn ? session->turn->deadline : NO_DEADLINE;
+    if (session->cancelled)
+        return rts_fail(err, RTS_CANCELLED, "the request was cancelled%s",
+                        session->output.host && session->input.ended
+                            ? ": stdin ended, which under --host must stay open"
+                            : "");
+    if (worker->in_use && worker->failure.code)
+        return error_adopt(err, &worker->failure);
+    if (deadline_left_ms(turn_end) == 0)
+        return rts_fail(err, RTS_TIMEOUT, "the turn did not finish within pi.turnTimeoutMs");
+    return loop_step(session, fd, MIN(deadline, turn_end));
+}
+
+static void run_request(struct session *session, jv request)
+{
+    struct rts_err err = { 0 };
+    JV_AUTO reply = jv_object();
+    session->output.request = request;
+    session->cancelled = false;
+    int r = op_find(request)->run(session, request, &reply, &err);
+    session->output.request = jv_invalid();
+    output_result(&session->output, request, r, reply, &err);
+}
+
+static bool has_work(const struct session *session)
+{
+    return !session->input.ended || session->input.data.len > 0 || json_len(session->waiting) > 0;
+}
+
+void loop_run(struct session *session)
+{
+    while (!session->closing && has_work(session)) {
+        if (json_len(session->waiting) > 0 && !output_is_behind(&session->output)) {
+            JV_AUTO request = input_next_request(session);
+            run_request(session, request);
+            loop_step(session, -1, 0);
+        } else {
+            loop_step(session, -1, NO_DEADLINE);
+        }
+    }
+    struct rts_err err = { 0 };
+    if (worker_stop(session, "asked", &err) < 0)
+        output_result(&session->output, jv_invalid(), -1, jv_invalid(), &err);
+}

@@ -1,0 +1,119 @@
+/* rts-session: one channel's long-lived Pi worker, taking its turns as JSON Lines. */
+#include "attachments.h"
+#include "session.h"
+
+#include "cli/cli.h"
+#include "config/config.h"
+#include "state/routing.h"
+
+static struct {
+    struct config_options config;
+    const char *profile, *attachments;
+    bool host, events;
+} options;
+
+static const struct cli_option option_table[] = {
+    CONFIG_OPTIONS(options.config),
+    { "profile", "NAME", "the profile of requests that name none", .string = &options.profile },
+    { "host", NULL, "ask the spawning program for keys, tools and hooks", .flag = &options.host },
+    { "events", NULL, "write progress and the log between the results", .flag = &options.events },
+    { "attachments", "DIR", "keep no session; save one message's attachments in DIR",
+      .string = &options.attachments },
+    { 0 },
+};
+
+static const struct cli_program program = {
+    .name = "rts-session",
+    .usage = "[OPTION]... CHANNEL < REQUESTS\n"
+             "[OPTION]... --attachments DIR < MESSAGE",
+    .about = "Keep one channel's Pi agent, and run its turns. Each line of stdin is a request:\n"
+             "  {\"op\":\"turn\",\"speaker\":{\"id\":\"42\",\"name\":\"Mia\"},\"text\":\"Hi\"}\n"
+             "The other ops are start, stop, status, fresh and cancel.",
+    .options = option_table,
+    .max_operands = 1,
+};
+
+static int check_operands(const struct strv *operands, struct rts_err *err)
+{
+    if (options.attachments && operands->len > 0)
+        return rts_fail(err, RTS_USAGE, "--attachments takes no CHANNEL");
+    if (options.attachments)
+        return 0;
+    if (operands->len == 0)
+        return rts_fail(err, RTS_USAGE, "needs a CHANNEL, such as cli:me");
+    JV_AUTO channel = json_from_str(operands->items[0]);
+    if (!str_eq(json_str(channel), operands->items[0]))
+        return rts_fail(err, RTS_USAGE, "CHANNEL: must be UTF-8");
+    if (channel_refine(&channel, err) < 0)
+        return rts_blame(err, RTS_USAGE, "CHANNEL");
+    if (isatty(STDIN_FILENO))
+        return rts_fail(err, RTS_USAGE, "expects JSON Lines on stdin, which is a terminal");
+    return 0;
+}
+
+static int choose_profile(jv profiles, const char **ret, struct rts_err *err)
+{
+    if (json_len(profiles) == 0)
+        return rts_fail(err, RTS_BAD_CONFIG,
+                        "pi.profiles: Pi mode needs one, such as "
+                        "\"pi\":{\"profiles\":{\"default\":{\"model\":ID}}}; see rts-config(5)");
+    if (options.profile && !json_has(profiles, options.profile))
+        return rts_fail(err, RTS_USAGE, "--profile: pi.profiles has no \"%.100s\"",
+                        options.profile);
+    *ret = options.profile;
+    JSON_EACH(it, profiles)
+        if (!*ret && (json_len(profiles) == 1 || str_eq(json_str(it.key), "default")))
+            *ret = json_str(it.key);
+    return 0;
+}
+
+static int open_session(jv config, const char *channel, struct session *session,
+                        struct rts_err *err)
+{
+    *session = (struct session){
+        .config = config,
+        .pi = json_peek(config, "pi"),
+        .channel = channel,
+        .input = { .fd = STDIN_FILENO, .max = SESSION_MAX_LINE_BYTES },
+        .output = {
+            .lines.fd = STDOUT_FILENO,
+            .host = options.host,
+            .events = options.host || options.events,
+            .channel = channel,
+        },
+    };
+    if (choose_profile(json_peek(session->pi, "profiles"), &session->profile, err) < 0)
+        return -1;
+    return party_open(config, channel, &session->party, err);
+}
+
+/* A session that was cancelled still owes its results, but not to a reader that has stopped. */
+static int run_session(struct session *session)
+{
+    loop_run(session);
+    party_close(&session->party);
+    buf_free(&session->input.data);
+    jv_free(session->waiting);
+    jv_free(session->effort);
+    return (int)output_close(&session->output,
+                             session->closing ? deadline_in(RTS_STOP_GRACE_MS) : NO_DEADLINE);
+}
+
+int main(int argc, char **argv)
+{
+    static struct session session;
+    struct rts_err err = { 0 };
+    AUTO_STRV operands = { 0 };
+    JV_AUTO config = jv_invalid();
+    JV_AUTO reply = jv_invalid();
+
+    int r = cli_start(&program, argc, argv, &operands, &err);
+    r = r ?: check_operands(&operands, &err);
+    r = r ?: config_load(&options.config, CONFIG_ANY, &config, &err);
+    if (r == 0 && options.attachments) {
+        r = attachments_command(config, options.attachments, &reply, &err);
+        return cli_finish(r, reply, &err);
+    }
+    r = r ?: open_session(config, operands.items[0], &session, &err);
+    return r == 0 ? run_session(&session) : cli_finish(r, reply, &err);
+}

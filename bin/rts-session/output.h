@@ -1,0 +1,31 @@
+/* All that the session tells the program that spawned it: results, calls, events and the log. */
+#pragma once
+
+#include "lines.h"
+
+struct output {
+    struct line_writer lines;
+    bool host, events;
+    const char *channel;
+    jv request; /* the running one, lent; its events carry its requestId */
+    int64_t last_call;
+    bool stderr_is_full;
+    enum rts_exit status; /* the highest among the results */
+};
+
+/* Ends `request` with the keys of `reply`, and if `r` is negative with the failure in `err`. */
+void output_result(struct output *output, jv request, int r, jv reply, const struct rts_err *err);
+
+/* Sends `call` to the host under a new id, and returns that. */
+char *output_call(struct output *output, jv call);
+void output_withdraw_call(struct output *output, const char *id);
+
+void output_event_take(struct output *output, jv event);
+
+/* `level` is "info", "warn" or "error". `fields` may be absent, and may be hostile. */
+void output_log_take(struct output *output, const char *level, const char *message, jv fields);
+
+bool output_is_behind(const struct output *output);
+
+/* Waits for the reader to take the rest, and returns the exit status. */
+enum rts_exit output_close(struct output *output, deadline_t deadline);

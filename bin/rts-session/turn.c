@@ -1,0 +1,203 @@
+/* One turn, from its place in the queue to its line in the audit log. */
+#include "attachments.h"
+#include "session.h"
+
+#include "base/text.h"
+#include "turn/turn.h"
+#include "json/result.h"
+
+enum { MADE_UP_ID_CHARS = 16 };
+
+static const struct field effort_shape = { .type = F_STRING, .choices = RTS_PI_EFFORTS };
+static const struct field memory_shape = { .type = F_TEXT, .max = SESSION_MAX_TEXT_CHARS };
+
+/* Asks the hook that the config calls `key`, if it is one. */
+static void ask(struct session *session, enum hook_name name, const char *key, jv details)
+{
+    jv source = json_peek(session->pi, key);
+    JV_AUTO call = JSON_OBJECT_OF("call", key);
+    json_extend(&call, session->turn->caller);
+    json_extend(&call, details);
+    if (json_kind(source) == JSON_OBJECT)
+        hook_ask(&session->turn->hooks[name], &session->output, source, call);
+}
+
+/* *value is what stands if the hook was not asked, and if it answers with nothing. */
+static int await_answer(struct session *session, enum hook_name name, const char *key,
+                        const struct field *shape, jv *value, struct rts_err *err)
+{
+    const struct hook *hook = &session->turn->hooks[name];
+    while (hook->state == HOOK_ASKED)
+        if (loop_wait(session, -1, NO_DEADLINE, err) < 0)
+            return rts_context(err, "waiting for pi.%s", key);
+
+    jv answer = json_kind(hook->value) > JSON_NULL ? hook->value : *value;
+    int r = hook->state == HOOK_FAILED ? error_adopt(err, &hook->failure)
+                                       : field_check(answer, shape, value, err);
+    if (r < 0) {
+        error_prefix(err, RTS_UPSTREAM, "pi.%s%s", key,
+                     hook->state == HOOK_FAILED ? "" : ": its answer");
+        error_set_reason(err, key);
+    }
+    return r;
+}
+
+static int fetch_attachments(struct session *session, jv *reply, struct rts_err *err)
+{
+    jv *request = &session->turn->request;
+    if (json_len(json_peek(*request, "attachments")) == 0)
+        return 0;
+    CLEANUP(attachments_end) struct attachments_job job = { 0 };
+    JV_AUTO records = jv_invalid();
+    int r = attachments_start(&session->party, *request, &job, err);
+    while (r == 0)
+        r = loop_wait(session, attachments_fd(&job), NO_DEADLINE, err);
+    if (r < 0 || attachments_finish(&job, request, &records, err) < 0)
+        return -1;
+    json_set(reply, "attachments", records);
+    return 0;
+}
+
+/* The hooks, the downloads and the worker's start all run side by side. */
+static int prepare_packet(struct session *session, jv *reply, struct rts_err *err)
+{
+    struct pi_turn *turn = session->turn;
+    JV_AUTO to_judge =
+        JSON_OBJECT_OF("text", json_peek(turn->request, "text"), "level", session->effort);
+    ask(session, HOOK_EFFORT, "effort", to_judge);
+    ask(session, HOOK_MEMORY, "memory", jv_invalid());
+
+    JV_AUTO effort = json_from_str(json_get_str(session->pi, "effort"));
+    JV_AUTO memory = json_from_str("");
+    if (fetch_attachments(session, reply, err) < 0 ||
+        await_answer(session, HOOK_EFFORT, "effort", &effort_shape, &effort, err) < 0 ||
+        await_answer(session, HOOK_MEMORY, "memory", &memory_shape, &memory, err) < 0)
+        return -1;
+    json_replace_take(&session->effort, jv_copy(effort));
+    json_set(reply, "thinking", effort);
+
+    const char *visibility = json_get_str(json_peek(session->pi, "memory"), "visibility");
+    turn->packet = json_pick(turn->request, STR_LIST("turnId", "text", "images"));
+    json_set(&turn->packet, "author", json_peek(turn->request, "speaker"));
+    json_set(&turn->packet, "memory", memory);
+    json_set(&turn->packet, "memoryVisibility", visibility ?: "private");
+    json_set(&turn->packet, "thinking", effort);
+    if (json_text(memory).len > 0 && !str_eq(visibility, "shared"))
+        session->is_private = true;
+    return 0;
+}
+
+static jv order_for_turn(const struct session *session, const char *name)
+{
+    const struct pi_turn *turn = session->turn;
+    jv order = JSON_OBJECT_OF("order", name, "deadline", turn->deadline, "thinking",
+                              json_peek(turn->packet, "thinking"));
+    json_set(&order, "speaker", json_peek(turn->caller, "speaker"));
+    json_set(&order, "turnId", json_peek(turn->caller, "turnId"));
+    json_set(&order, "turn", json_peek(turn->caller, "turnId"));
+    return order;
+}
+
+static int await_result(struct session *session, struct rts_err *err)
+{
+    session->turn->stage = TURN_OFFERED;
+    routes_tend_poll(session);
+    while (session->turn->stage != TURN_ANSWERED)
+        if (loop_wait(session, -1, NO_DEADLINE, err) < 0)
+            return -1;
+    return 0;
+}
+
+/* The broker knows better than a worker why a turn failed. */
+static int explain_failure(jv result, jv report, struct rts_err *err)
+{
+    if (json_has(report, "failure"))
+        return result_adopt_error(json_peek(report, "failure"), err);
+    AUTO_BUF words = { 0 };
+    text_escape(&words, text_prefix(json_get_text(result, "error"), RTS_MAX_MESSAGE_BYTES));
+    return rts_fail_because(err, RTS_WORKER_FAILED, "reported", "the worker reported a failure: %s",
+                            buf_str(&words));
+}
+
+/* From binding the broker to unbinding it: the only time in which the worker can spend. */
+static int run_bound(struct session *session, jv *reply, struct rts_err *err)
+{
+    const struct pi_turn *turn = session->turn;
+    int r = link_command_take(session, order_for_turn(session, "bind"), err);
+    r = r ?: await_result(session, err);
+
+    link_order_take(session, JSON_OBJECT_OF("order", "unbind"));
+    /* It may still be at work, or stuck, and must not answer the next turn with this one. */
+    if (r < 0 && turn->stage != TURN_PREPARING) {
+        worker_fail(&session->worker, err);
+        worker_kill(&session->worker);
+    }
+    JV_AUTO report = link_await_done(session);
+    json_set(reply, "usage", json_peek(report, "usage"));
+    if (r < 0)
+        return -1;
+    if (!json_get_bool(turn->result, "ok"))
+        return explain_failure(turn->result, report, err);
+    json_set(reply, "text", json_peek(turn->result, "text"));
+    json_set(reply, "files", json_peek(turn->result, "files"));
+    json_set_take(reply, "sandbox", sandbox_report(&session->worker.sandbox));
+    return 0;
+}
+
+static int run_claimed(struct session *session, const char *profile, jv *reply, struct rts_err *err)
+{
+    if (worker_claim(session, profile, err) < 0 || worker_launch(session, err) < 0 ||
+        prepare_packet(session, reply, err) < 0 || worker_await_ready(session, err) < 0)
+        return -1;
+    if (!privacy_admits_worker(session))
+        return error_adopt(err, &session->worker.failure);
+    return run_bound(session, reply, err);
+}
+
+static int run_held(struct session *session, struct pi_turn *turn, jv *reply, struct rts_err *err)
+{
+    AUTO_HOLD hold = { 0 };
+    const char *profile;
+    if (worker_find_profile(session, turn->request, &profile, err) < 0 ||
+        hold_take(session, true, &hold, err) < 0)
+        return -1;
+    json_set(&turn->caller, "profile", profile);
+    turn->deadline = deadline_in(json_get_int(session->pi, "turnTimeoutMs", 0));
+
+    session->turn = turn;
+    int r = run_claimed(session, profile, reply, err);
+    session->turn = NULL;
+    for (size_t i = 0; i < HOOK_COUNT; i++)
+        hook_free(&turn->hooks[i]);
+    return worker_unclaim(session, r, err);
+}
+
+static void turn_free(struct pi_turn *turn)
+{
+    compaction_free(&turn->compaction);
+    jv_free(turn->request);
+    jv_free(turn->caller);
+    jv_free(turn->packet);
+    jv_free(turn->result);
+}
+
+int pi_turn_run(struct session *session, jv request, jv *reply, struct rts_err *err)
+{
+    char made_up[MADE_UP_ID_CHARS + 1];
+    random_text(made_up, MADE_UP_ID_CHARS, ALPHABET_HEX);
+    const char *id = json_get_str(request, "turnId") ?: made_up;
+    CLEANUP(turn_free) struct pi_turn turn = {
+        .request = jv_copy(request),
+        .caller = JSON_OBJECT_OF("channel", session->channel, "speaker",
+                                 json_peek(request, "speaker"), "turnId", id),
+    };
+    json_set(&turn.request, "turnId", id);
+    json_set(reply, "turnId", id);
+
+    JV_AUTO trace = jv_invalid();
+    if (turn_trace(session->config, jv_invalid(), turn.caller, &trace, err) < 0)
+        return -1;
+    int r = run_held(session, &turn, reply, err);
+    turn_audit(session->config, turn.caller, trace, r, json_peek(*reply, "usage"), err);
+    return r;
+}

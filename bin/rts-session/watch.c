@@ -1,0 +1,93 @@
+/*
+ * The watch on a living worker. Its workspace stays mounted between turns, so it is distrusted
+ * then as much as during one.
+ */
+#include "session.h"
+
+#include <inttypes.h>
+#include <sys/file.h>
+#include <sys/param.h>
+#include <sys/statvfs.h>
+
+static int64_t disk_free(const struct party *party)
+{
+    struct statvfs disk;
+    return fstatvfs(party->workspace, &disk) < 0 ? 0 : (int64_t)(disk.f_bavail * disk.f_frsize);
+}
+
+/*
+ * A file that is unlinked but kept open takes room that no walk finds. Others write to the disk
+ * too, so a fall in its free space is held against the worker only once little is left.
+ */
+static int check_hidden_room(const struct session *session, struct rts_err *err)
+{
+    int64_t quota = json_get_int(session->pi, "maxDiskBytes", 0), left = disk_free(&session->party);
+    if (left >= quota || session->worker.disk_free_at_start - left <= quota)
+        return 0;
+    return rts_fail_because(err, RTS_RESOURCE_LIMIT, "disk",
+                            "the disk of pi.partyDir has %" PRId64 " bytes left, and has lost more "
+                            "than pi.maxDiskBytes since the worker started",
+                            left);
+}
+
+void watch_disk(struct session *session)
+{
+    struct rts_err err = { 0 };
+    if (party_check_room(&session->party, NULL, &err) < 0 || check_hidden_room(session, &err) < 0)
+        if (err.code != RTS_CANCELLED)
+            worker_fail(&session->worker, &err);
+}
+
+/* Whether upkeep holds the channel now, or has replaced what the worker remembers. */
+static bool is_in_upkeep(const struct party *party)
+{
+    struct stat claim;
+    if (party->home.locked)
+        return false;
+    if (flock(party->home.dir, LOCK_SH | LOCK_NB) < 0)
+        return true;
+    flock(party->home.dir, LOCK_UN);
+    return fstat(party->claim, &claim) < 0 || claim.st_nlink == 0;
+}
+
+static void make_round(struct session *session)
+{
+    struct worker *worker = &session->worker;
+    deadline_t began = deadline_in(0);
+    worker_log_next_round(&worker->log);
+    sandbox_watch(&worker->sandbox);
+    if (is_in_upkeep(&session->party))
+        worker_retire(worker, "upkeep");
+    else
+        watch_disk(session);
+    int64_t spent_ms = deadline_in(0) - began;
+    worker->next_round = deadline_in(
+        MIN(MAX(SESSION_ROUND_MS, spent_ms * SESSION_ROUND_STRETCH), SESSION_LONGEST_ROUND_MS));
+}
+
+void watch_begin(struct session *session)
+{
+    session->worker.disk_free_at_start = disk_free(&session->party);
+    session->worker.next_round = deadline_in(SESSION_ROUND_MS);
+    session->next_due = 0;
+}
+
+deadline_t watch_tend(struct session *session)
+{
+    struct worker *worker = &session->worker;
+    if (!worker->running || worker->stop_reason)
+        return NO_DEADLINE;
+    if (deadline_left_ms(worker->next_round) == 0)
+        make_round(session);
+
+    if (!worker_is_ready(worker) && deadline_left_ms(worker->start_deadline) == 0) {
+        struct rts_err err = { 0 };
+        error_record(&err, RTS_TIMEOUT, "the worker was not ready within pi.startTimeoutMs");
+        error_set_reason(&err, "start");
+        worker_fail(worker, &err);
+    }
+    if (!worker->in_use && !jv_is_valid(session->output.request) &&
+        deadline_left_ms(worker->idle_deadline) == 0)
+        worker_retire(worker, "idle");
+    return worker->next_round;
+}

@@ -1,0 +1,113 @@
+/* What a Pi worker's sandbox holds. Its paths and variables are pi-roundtable-sandbox's. */
+#include "session.h"
+
+#include "base/file.h"
+
+#include <sys/param.h>
+
+#define USUAL_IMAGE "rts-pi:local"
+#define WORKER_DIR "/opt/rts-pi"
+#define CONTENT_DIR "/app/worker"
+
+/* What is shown to every worker must neither hold another channel nor be a worker's to change. */
+static int check_apart(const struct session *session, const char *what, const char *path,
+                       struct rts_err *err)
+{
+    for (const char *const *key = STR_LIST("partyDir", "workspaceRoot", "runRoot", "stateFile");
+         *key; key++) {
+        const char *place = json_get_str(session->pi, *key) ?: json_get_str(session->config, *key);
+        if (path_within(place, path) || path_within(path, place))
+            return rts_fail(err, RTS_BAD_CONFIG,
+                            "%s is shown to every worker, so it must be apart from %s", what, *key);
+    }
+    return 0;
+}
+
+/* `needed` is a file in it, or NULL. */
+static int mount_shared(const struct session *session, const char *what, const char *dir,
+                        const char *needed, const char *target, struct sandbox_spec *spec,
+                        struct rts_err *err)
+{
+    AUTO_FREE char *source = path_resolve(dir);
+    AUTO_FREE char *file = xasprintf("%s/%s", source, needed ?: ".");
+    if (access(file, R_OK) < 0)
+        return rts_fail_errno(err, -errno, RTS_BAD_CONFIG, "%s: cannot read %s as uid %u", what,
+                              file, geteuid());
+    sandbox_spec_mount(spec, source, target, false);
+    return check_apart(session, what, source, err);
+}
+
+static int describe_program(const struct session *session, struct sandbox_spec *spec,
+                            struct rts_err *err)
+{
+    const char *dir = json_get_str(session->pi, "workerDir");
+    bool is_ours = spec->argv.len == 0;
+    AUTO_FREE char *installed = path_installed("libexec/rts/pi");
+    if (str_eq(spec->driver, "bwrap")) {
+        spec->system_root = spec->devices = spec->proc = true;
+        strv_add(&spec->env, "PATH=/usr/local/bin:/usr/bin:/bin");
+        if (check_apart(session, "/usr", "/usr", err) < 0)
+            return -1;
+        if (is_ours && !dir && access(installed, F_OK) < 0)
+            return rts_fail(err, RTS_SANDBOX_UNAVAILABLE,
+                            "Pi's worker is not in %s; run `make pi` and install again, or set "
+                            "pi.workerDir",
+                            installed);
+        if (is_ours) {
+            dir = dir ?: installed;
+            STRV_ADD(&spec->argv, WORKER_DIR "/bun", WORKER_DIR "/main.ts");
+        }
+    }
+    const char *needed = is_ours ? "main.ts" : NULL;
+    return dir ? mount_shared(session, "pi.workerDir", dir, needed, WORKER_DIR, spec, err) : 0;
+}
+
+static void describe_environment(const struct session *session, struct strv *env)
+{
+    const char *profile = session->worker.profile;
+    jv settings = json_peek(json_peek(session->pi, "profiles"), profile);
+    strv_addf(env, "SANDBOX_PROFILE=%s", profile);
+    strv_addf(env, "SANDBOX_MODEL=%s", json_get_str(settings, "model"));
+    strv_addf(env, "TZ=%s", json_get_str(session->pi, "timeZone"));
+    strv_add(env, "SANDBOX_CONTENT=" CONTENT_DIR "/content.ts");
+    strv_add(env, "ANTHROPIC_BASE_URL=http://127.0.0.1:8080/anthropic");
+    strv_add(env, "CLAUDE_CODE_OAUTH_TOKEN=sandbox-dummy-token");
+    strv_add(env, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1");
+    strv_add(env, "CLAUDE_CONFIG_DIR=/" PARTY_WORKSPACE "/" PARTY_CLAUDE);
+    strv_add(env, "PI_CODING_AGENT_DIR=/tmp/pi-agent");
+    strv_add(env, "HOME=/tmp/home");
+}
+
+static void describe_container(const struct session *session, struct sandbox_spec *spec)
+{
+    jv pi = session->pi;
+    AUTO_FREE char *segment = party_segment(session->channel);
+    spec->name = xasprintf("%s-%s", json_get_str(pi, "containerPrefix"), segment);
+    spec->image = spec->image ?: USUAL_IMAGE;
+    strv_addf(&spec->labels, "%s=%s", json_get_str(pi, "labelChannel"), session->channel);
+    strv_addf(&spec->labels, "%s=%s", json_get_str(pi, "labelProfile"), session->worker.profile);
+}
+
+/*
+ * It does not start in the workspace: Bun would read a bunfig.toml there, by which a worker that
+ * was subverted once could run code in every later one.
+ */
+int worker_describe(const struct session *session, struct sandbox_spec *spec, struct rts_err *err)
+{
+    int64_t quota = json_get_int(session->pi, "maxDiskBytes", 0);
+    sandbox_spec_init(spec, session->config, session->pi);
+    spec->tmp_bytes = SESSION_TMP_BYTES;
+    spec->limits.no_rlimits = true;
+    /* It holds in /tmp too. */
+    spec->limits.file_bytes = quota > 0 ? MAX(quota, SESSION_TMP_BYTES) : 0;
+    describe_environment(session, &spec->env);
+    describe_container(session, spec);
+
+    sandbox_spec_mount(spec, session->worker.link.broker.rundir.path, "/run/sandbox", false);
+    sandbox_spec_mount(spec, session->party.workspace_path, "/" PARTY_WORKSPACE, true);
+    const char *content = json_get_str(session->pi, "content");
+    if (content &&
+        mount_shared(session, "pi.content", content, "content.ts", CONTENT_DIR, spec, err) < 0)
+        return -1;
+    return describe_program(session, spec, err);
+}
