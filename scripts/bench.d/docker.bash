@@ -1,4 +1,4 @@
-# A whole sealed turn under Docker, against an empty `docker run` with the same sealing options.
+# Whole sealed turns, under bwrap and under Docker, against an empty `docker run` with the same sealing options.
 # It starts a private daemon, as the tests do.
 # shellcheck disable=SC2154,SC2034,SC2030,SC2031,SC2317 # see scripts/lib/bench.bash and tests/helpers/engines.bash
 
@@ -22,10 +22,24 @@ bench_docker() (
     empty+=" --tmpfs /tmp:rw,noexec,nosuid,nodev,size=64m,mode=1777 --env HOME=/tmp/home"
     empty+=" --mount type=bind,src=$work/no-broker,dst=/broker,readonly,bind-propagation=rprivate nop:1 /nop"
 
-    measure docker-run "$empty" docker-turn "rts-turn --config $work/docker.json <$work/docker-hello.json" &&
+        measure docker-run "$empty" docker-turn "rts-turn --config $work/docker.json <$work/docker-hello.json" \
+        bwrap-turn "rts-turn <$work/hello.json" &&
         check_all docker-turn '.text == "[stand-in] You said: Hello" and .sandbox == {driver: "docker", limits: "cgroup"}' &&
-        report_ratio "a turn under docker / an empty docker run" docker-turn docker-run '<=' 1.15 &&
-        ((missed == 0))
+        check_all bwrap-turn "$said_hello" || return
+    report_ratio "an empty docker run / a turn" docker-run bwrap-turn '>=' 12
+    report_ratio "a turn under docker / an empty docker run" docker-turn docker-run '<=' 1.15
+
+    # Each turn has a channel of its own, since those of one channel never overlap.
+    local turns=$((RUNS * 20)) i ours theirs
+    mkdir "$work/requests"
+    for ((i = 1; i <= turns; i++)); do
+        echo "{\"channel\":\"rate:$i\",\"speaker\":{\"id\":\"42\",\"name\":\"Mia\"},\"text\":\"Hello\"}" >"$work/requests/$i"
+    done
+    theirs=$(rate docker-rate $((RUNS * 2)) "$empty") && ours=$(rate turn-rate "$turns" "rts-turn <$work/requests/\$0") &&
+        jq -es "length == $turns and all($said_hello)" "$work/turn-rate.out" >/dev/null || return
+    report "turns a second / empty docker runs, 8 at a time" "$ours / $theirs" x '>=' 12 \
+        "$(printf '%.0f / %.1f' "$ours" "$theirs")"
+    ((missed == 0))
 )
 
 if [[ $EUID == 0 ]] && "$here/deps" engines && PATH=$PATH:/usr/sbin type dockerd &>/dev/null; then

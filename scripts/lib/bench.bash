@@ -17,8 +17,32 @@ bench_prepare() {
     chmod -R a+rX "$work/nop-root"
     bare_bwrap="bwrap --unshare-all --ro-bind $work/nop-root / /nop"
 
+    echo '{"channel":"bench:1","speaker":{"id":"42","name":"Mia"},"text":"Hello"}' >"$work/hello.json"
+    # Started as root, this first turn also makes the account's cgroups.
+    limits=$(rts-turn <"$work/hello.json" | jq -er .sandbox.limits)
+    said_hello=".text == \"[stand-in] You said: Hello\" and .sandbox.limits == \"$limits\""
+
     echo "$(nproc) x $(sed -n 's/^model name[^:]*: //p' /proc/cpuinfo | head -n 1)," \
         "Linux $(uname -r), store on $(findmnt -no FSTYPE -T "$work"), $RUNS runs each"
+}
+
+# Writes $work/NAME.json, the config as changed by jq: variant NAME [JQ-OPTION]... FILTER
+variant() {
+    jq "${@:2}" "$RTS_CONFIG" >"$work/$1.json"
+}
+
+# Starts bench-model.mjs once, and sets $model_http and $model_https. Its CA is $work/model-ca.pem.
+start_model() {
+    [[ -z ${model_http:-} ]] || return 0
+    local new=(openssl req -x509 -days 2 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1) ports
+    "${new[@]}" -subj /CN=bench-authority -keyout "$work/model-ca.key" -out "$work/model-ca.pem" 2>/dev/null
+    "${new[@]}" -subj /CN=bench-model -keyout "$work/model.key" -out "$work/model.pem" -CA "$work/model-ca.pem" \
+        -CAkey "$work/model-ca.key" -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE 2>/dev/null
+    mkfifo "$work/model-ports"
+    node "$here/lib/bench-model.mjs" "$work/model.key" "$work/model.pem" >"$work/model-ports" &
+    demo_servers+=($!)
+    mapfile -t -n 2 ports <"$work/model-ports"
+    model_http=http://127.0.0.1:${ports[0]} model_https=https://127.0.0.1:${ports[1]}
 }
 
 # Runs a command as the account that the sandboxes run as.
@@ -54,6 +78,14 @@ measure_round() {
     rm "$work/round.json"
 }
 
+# Prints runs a second, of COUNT runs of a shell command, 8 at a time: rate NAME COUNT COMMAND
+# In the command, $0 is the run's number.
+rate() {
+    local started=${EPOCHREALTIME/[.,]/}
+    seq "$2" | as_account xargs -P 8 -n 1 sh -c "exec $3" >>"$work/$1.out"
+    jq -n "$2 * 1e6 / $((${EPOCHREALTIME/[.,]/} - started))"
+}
+
 # In milliseconds.
 median() {
     jq -s 'sort | .[length / 2 | floor]' "$work/$1.times"
@@ -72,7 +104,7 @@ report() {
     if [[ $(jq -n "$value $4 $5") != true ]]; then
         verdict=MISSED missed=$((missed + 1))
     fi
-    printf '%-52s %6.2f %-2s (target %s %s: %s)  %s\n' "$1" "$value" "$3" "$4" "$5" "$verdict" "${6:-}"
+    printf '%-56s %7.2f %-3s (target %s %s: %s)  %s\n' "$1" "$value" "$3" "$4" "$5" "$verdict" "${6:-}"
 }
 
 # report_ratio WHAT NAME BASE-NAME ('<=' | '>=') TARGET
@@ -80,6 +112,22 @@ report_ratio() {
     local ours theirs
     ours=$(median "$2") theirs=$(median "$3")
     report "$1" "$ours / $theirs" x "$4" "$5" "$(printf '%.1f ms / %.1f ms' "$ours" "$theirs")"
+}
+
+# Draws those of these measurements that this run has made.
+draw_chart() {
+    local name ours what
+    while read -r name ours what; do
+        [[ ! -f $work/$name.times ]] ||
+            jq -n --arg what "$what" --argjson ms "$(median "$name")" --argjson ours "$ours" '{$what, $ms, $ours}'
+    done <<'BARS' | jq -rsf "$here/lib/chart.jq"
+bwrap false An empty bubblewrap sandbox
+turn true A whole rts turn
+docker-run false An empty, sealed docker run
+docker-turn true A whole rts turn under Docker
+exec true A sandboxed command in rts-exec
+srt false The same command in srt
+BARS
 }
 
 bench_conclude() {

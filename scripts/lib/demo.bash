@@ -6,6 +6,7 @@ demo_prepare() {
     local here=$1 prefix
     shift
     work=$(mktemp -d /tmp/rts-demo.XXXXXX)
+    demo_servers=()
     trap demo_clean_up EXIT
 
     if [[ -f $here/../Makefile ]]; then
@@ -38,7 +39,7 @@ demo_prepare() {
 demo_start_standin() {
     mkfifo "$work/standin"
     rts-standin "$@" >"$work/standin" &
-    standin=$!
+    demo_servers+=($!)
     standin_url=$(head -n 1 "$work/standin" | jq -er .url)
     export standin_url
 }
@@ -54,6 +55,6 @@ demo_write_config() {
 }
 
 demo_clean_up() {
-    [[ -z ${standin:-} ]] || kill "$standin" 2>/dev/null || true
+    ((${#demo_servers[@]} == 0)) || kill "${demo_servers[@]}" 2>/dev/null || true
     rm -rf "$work"
 }
