@@ -8,6 +8,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "json/long_integer.h"
+#include "json/plain.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -25,11 +26,6 @@ static void put(struct writer *to, struct span bytes)
         buf_add(to->out, bytes);
 }
 
-static bool needs_escape(unsigned char c)
-{
-    return c < 0x20 || c == '"' || c == '\\';
-}
-
 static void put_escape(struct writer *to, unsigned char c)
 {
     static const char plain[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
@@ -42,16 +38,13 @@ static void put_escape(struct writer *to, unsigned char c)
 
 static void put_string(struct writer *to, struct span text)
 {
-    size_t start = 0;
     put(to, span_of("\""));
-    for (size_t i = 0; i < text.len; i++) {
-        if (!needs_escape((unsigned char)text.data[i]))
-            continue;
-        put(to, (struct span){ text.data + start, i - start });
-        put_escape(to, (unsigned char)text.data[i]);
-        start = i + 1;
+    for (size_t plain; (plain = json_plain_length(text, false)) < text.len;) {
+        put(to, (struct span){ text.data, plain });
+        put_escape(to, (unsigned char)text.data[plain]);
+        text = span_from(text, plain + 1);
     }
-    put(to, span_from(text, start));
+    put(to, text);
     put(to, span_of("\""));
 }
 
@@ -142,7 +135,7 @@ struct span json_text_prefix(struct span text, size_t max)
 {
     struct writer counter = { .size = 2 }; /* the quotes */
     for (size_t i = 0; i < text.len; i++) {
-        if (needs_escape((unsigned char)text.data[i]))
+        if (json_needs_escape((unsigned char)text.data[i]))
             put_escape(&counter, (unsigned char)text.data[i]);
         else
             counter.size++;

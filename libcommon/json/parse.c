@@ -8,6 +8,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "json/long_integer.h"
+#include "json/plain.h"
 
 #include <limits.h>
 #include <math.h>
@@ -102,6 +103,8 @@ static int lex_string(struct lexer *lex)
 {
     int r = 0;
     for (lex->at++; r == 0;) {
+        if (peek(lex, 0) < 0x80)
+            lex->at += json_plain_length(rest(lex), true);
         int c = peek(lex, 0);
         if (c >= 0x80)
             r = lex_multibyte(lex);

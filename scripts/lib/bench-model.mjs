@@ -20,7 +20,8 @@ function completion(message) {
 
 /** @param {string} request */
 function noteTaker(request) {
-    if (request.includes('"content":"Saved."')) return completion({ content: "Saved. ".repeat(1200) });
+    if (request.includes('"content":"Saved."'))
+        return completion({ content: "Saved. ".repeat(1200) });
     const note = { scope: "channel", key: "0", text: `${++notes} ${"word ".repeat(300)}` };
     const call = { name: "memory_set", arguments: JSON.stringify(note) };
     return completion({ tool_calls: [{ id: "1", type: "function", function: call }] });
