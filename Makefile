@@ -31,7 +31,7 @@ LIBCOMMON := $(OBJ)/libcommon.a
 objects = $(patsubst %.c,$(OBJ)/%.o,$(1))
 libs = $(shell $(PKG_CONFIG) --libs $(1))
 
-.PHONY: all everything install uninstall clean test lint format
+.PHONY: all everything install uninstall deb dist clean test lint format
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -66,6 +66,18 @@ install: all
 
 uninstall:
 	for item in $(INSTALLED); do rm -rf "$(DESTDIR)$(PREFIX)/$$item"; done
+
+deb: all
+	rm -rf $(BUILD)/deb
+	$(MAKE) -s install PREFIX=/usr DESTDIR=$(abspath $(BUILD))/deb >/dev/null
+	scripts/make-deb $(BUILD)/deb $(VERSION) $(BUILD)
+	rm -rf $(BUILD)/deb
+
+# The source, as committed.
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=rts-$(VERSION)/ -o $(BUILD)/rts-$(VERSION).tar.gz HEAD
+	@echo $(BUILD)/rts-$(VERSION).tar.gz
 
 test:
 	scripts/test

@@ -1,9 +1,9 @@
 /* rts-broker --list-tools: a server's tools as entries for the config. Distrusts each of them. */
-#include "commands.h"
-#include "routes.h"
 #include "bounds.h"
+#include "commands.h"
 #include "mcp/headers.h"
 #include "mcp/mcp.h"
+#include "routes.h"
 
 #include "chat/chat.h"
 #include "config/keys.h"
