@@ -22,3 +22,8 @@
 /* Output that may wait in memory, so that a slow reader does not keep a channel locked. */
 #define ARCHIVE_MAX_PENDING_BYTES MIB(16)
 #define ARCHIVE_PROGRESS_INTERVAL_MS 100
+
+/* A Pi session's first line names its id, time and directory. */
+#define PI_MAX_SESSION_HEADER_BYTES KIB(16)
+/* Far longer than the longest speaker's id with every character escaped, by which reads overlap. */
+#define PI_SEARCH_CHUNK_BYTES KIB(64)

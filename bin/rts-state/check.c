@@ -1,6 +1,7 @@
 /* check: reads every file as a turn would, but takes no lock and sets nothing aside. */
 #include "bounds.h"
 #include "commands.h"
+#include "pi.h"
 #include "tree.h"
 #include "workspaces.h"
 
@@ -10,30 +11,36 @@
 
 struct check {
     jv config, keys;
-    const char *workspace; /* the one that is being read, or "" */
-    jv problems;
-    size_t channels, files, n_problems;
+    const struct workspace *workspace; /* the one that is being read */
+    jv channel;                        /* its key, if that is known */
+    jv problems, channels;             /* `channels` has a key for each one's identity */
+    size_t files, n_problems;
 };
 
 static void check_free(struct check *check)
 {
     jv_free(check->keys);
+    jv_free(check->channel);
     jv_free(check->problems);
+    jv_free(check->channels);
 }
 
 static void add_problem(struct check *check, const char *path, const char *message)
 {
     if (check->n_problems++ < STATE_MAX_LISTED)
-        json_push_take(&check->problems, JSON_OBJECT_OF("path", path, "message", message, "channel",
-                                                        json_peek(check->keys, check->workspace)));
+        json_push_take(&check->problems,
+                       JSON_OBJECT_OF("path", path, "message", message, "channel", check->channel));
 }
 
 static int check_entry(const struct tree_entry *entry, void *context, struct rts_err *err)
 {
     struct check *check = context;
-    AUTO_FREE char *path =
-        xasprintf("%s/%s", json_get_str(check->config, "workspaceRoot"), entry->path);
-    bool is_ours = entry->depth == 1 && store_is_channel(check->workspace);
+    const struct workspace *workspace = check->workspace;
+    AUTO_FREE char *path = xasprintf("%s/%s", workspace->root.path, entry->path);
+    bool is_pi = workspace->kind == WORKSPACE_PI;
+    bool is_ours = !is_pi && entry->depth == 1 && workspace_is_channel(workspace);
+    if (is_pi && pi_is_obsolete(entry))
+        return 0;
     struct rts_err fault = { 0 };
     check->files += !S_ISDIR(entry->st.st_mode);
     if (is_ours && store_verify(entry->dir, entry->name, &fault) < 0) {
@@ -43,40 +50,51 @@ static int check_entry(const struct tree_entry *entry, void *context, struct rts
         rts_warn(err, "%s was set aside as damaged; repair and rename it, or delete it", path);
     } else if (entry->obstacle) {
         rts_warn(err, "a backup would skip %.512s: %s", path, entry->obstacle);
+    } else if (is_pi && pi_is_broken_session(entry)) {
+        rts_warn(err, "%.512s does not start like a session, so Pi will not continue it", path);
     }
     return 0;
 }
 
 static int read_workspace(struct check *check, struct store *store, struct rts_err *err)
 {
-    if (store_open_named(check->config, check->workspace, STORE_INSPECT, store, err) < 0)
+    const struct workspace *workspace = check->workspace;
+    if (workspace_open(workspace, STORE_INSPECT, store, err) < 0)
         return -1;
     if (store->dir < 0)
         return 0;
-    if (store_is_channel(check->workspace) && faccessat(store->dir, ".", W_OK | X_OK, 0) < 0)
+    bool is_channel = workspace_is_channel(workspace);
+    if (is_channel && faccessat(store->dir, ".", W_OK | X_OK, 0) < 0)
         return rts_fail_errno(err, -errno, RTS_BAD_STATE, "a turn cannot write in %s", store->path);
-    return tree_walk(store->dir, check->workspace, check_entry, check, err);
+    if (tree_walk(store->dir, workspace->name, check_entry, check, err) < 0)
+        return -1;
+    if (is_channel && workspace->kind == WORKSPACE_PI)
+        return pi_verify(check->config, store, &check->channel, err);
+    return 0;
 }
 
-static int check_workspace(const char *name, void *context, struct rts_err *err)
+static int check_workspace(const struct workspace *workspace, void *context, struct rts_err *err)
 {
     struct check *check = context;
     AUTO_STORE store = { 0 };
-    check->workspace = name;
+    check->workspace = workspace;
+    json_replace_take(&check->channel, jv_copy(json_peek(check->keys, workspace->name)));
     int r = read_workspace(check, &store, err);
     if (r < 0 && err->code == RTS_CANCELLED)
         return -1;
-    if (r < 0 && store_is_channel(name))
+    if (r < 0 && workspace_is_channel(workspace))
         add_problem(check, store.path, err->message);
     else if (r < 0)
         rts_warn(err, "%s", err->message);
-    check->channels += store_is_channel(name) && (r < 0 || store.dir >= 0);
+    JV_AUTO identity = workspace_identity(workspace, &store);
+    if (json_str(identity) && (r < 0 || store.dir >= 0))
+        json_set(&check->channels, json_str(identity), jv_true());
     return 0;
 }
 
 int command_check(const struct call *call, jv *reply, struct rts_err *err)
 {
-    CLEANUP(check_free) struct check check = { call->config, jv_invalid(), "", jv_array() };
+    CLEANUP(check_free) struct check check = { call->config, .problems = jv_array() };
     JV_AUTO routed = jv_invalid();
     if (routing_inspect(call->config, &routed, err) < 0)
         add_problem(&check, json_get_str(call->config, "stateFile"), err->message);
@@ -85,7 +103,7 @@ int command_check(const struct call *call, jv *reply, struct rts_err *err)
     if (workspaces_each(call->config, &options.channels, check_workspace, &check, err) < 0)
         return -1;
 
-    json_set(reply, "channels", check.channels);
+    json_set(reply, "channels", json_len(check.channels));
     json_set(reply, "files", check.files);
     json_set(reply, "problems", check.problems);
     if (check.n_problems == 0)

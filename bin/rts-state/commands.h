@@ -17,6 +17,8 @@ typedef int command_fn(const struct call *call, jv *reply, struct rts_err *err);
 command_fn command_on, command_off, command_status, command_list;
 /* memory.c */
 command_fn command_notes, command_history, command_fresh;
+/* pi.c */
+command_fn command_paths;
 /* forget.c */
 command_fn command_forget;
 /* purge.c */

@@ -1,27 +1,31 @@
-/* gc --older-than: purges idle channels, and deletes old set-aside files in the others. */
+/* gc --older-than: purges idle channels, and deletes the old files that the others can spare. */
 #include "commands.h"
+#include "pi.h"
 #include "tree.h"
 #include "workspaces.h"
 
 #include "base/file.h"
 #include "base/text.h"
 
+#include <sys/param.h>
+
 struct expiry {
-    jv config;
     time_t cutoff;
     size_t channels, files;
 };
 
-/* What one workspace was found to hold. */
+/* What one folder was found to hold. */
 struct survey {
     time_t cutoff;
+    bool (*can_spare)(const struct tree_entry *entry, time_t cutoff); /* of those at its top */
     bool recent;
-    struct strv old_aside;
+    struct strv old; /* those that it can spare, and that hold nothing recent */
+    bool within_old; /* the walk is in the last of them */
 };
 
 static void survey_free(struct survey *survey)
 {
-    strv_free(&survey->old_aside);
+    strv_free(&survey->old);
 }
 
 /* There is no "m": whoever meant months would lose everything older than minutes. */
@@ -46,42 +50,93 @@ static int parse_age(const char *text, int64_t *ret, struct rts_err *err)
                     MOST);
 }
 
+/* A guest can date a file in the future, but not its last change. */
+static bool is_recent(const struct tree_entry *entry, time_t cutoff)
+{
+    return MIN(entry->st.st_mtime, entry->st.st_ctime) >= cutoff;
+}
+
+static bool is_old_and_set_aside(const struct tree_entry *entry, time_t cutoff)
+{
+    return !is_recent(entry, cutoff) && store_role_of(entry->name) == STORE_ROLE_SET_ASIDE;
+}
+
+/* A folder that cannot be read has only its own time to go by. */
+static bool is_open_or_old(const struct tree_entry *entry, time_t cutoff)
+{
+    return entry->fd >= 0 || !is_recent(entry, cutoff);
+}
+
 /* Not a directory's own time, which a failed turn or a restore changes too. */
 static int survey_entry(const struct tree_entry *entry, void *context, struct rts_err *err)
 {
     (void)err;
     struct survey *survey = context;
-    if (entry->st.st_mtime >= survey->cutoff)
-        survey->recent |= !S_ISDIR(entry->st.st_mode);
-    else if (entry->depth == 1 && store_role_of(entry->name) == STORE_ROLE_SET_ASIDE)
-        strv_add(&survey->old_aside, entry->name);
+    if (entry->depth == 1) {
+        survey->within_old = survey->can_spare(entry, survey->cutoff);
+        if (survey->within_old)
+            strv_add(&survey->old, entry->name);
+    }
+    if (S_ISDIR(entry->st.st_mode) || !is_recent(entry, survey->cutoff))
+        return 0;
+    if (survey->within_old)
+        free(str_take(&survey->old.items[--survey->old.len]));
+    survey->within_old = false;
+    survey->recent = true;
     return 0;
 }
 
-static int expire_workspace(const char *name, void *context, struct rts_err *err)
+static int remove_old(struct expiry *expiry, int dir, const char *path, const struct survey *survey,
+                      struct rts_err *err)
+{
+    for (size_t i = 0; i < survey->old.len; i++, expiry->files++) {
+        int r = dir_remove_tree(dir, survey->old.items[i]);
+        if (r < 0)
+            return rts_fail_errno(err, r, RTS_SYSTEM, "cannot remove %s/%s", path,
+                                  survey->old.items[i]);
+    }
+    return 0;
+}
+
+/* Never the conversation that is going on, however old its start. */
+static int thin_out_pi(struct expiry *expiry, const struct store *home, struct rts_err *err)
+{
+    const char *const *folders = STR_LIST(PI_SESSIONS "/" PARTY_ARCHIVE, PI_ATTACHMENTS, PI_OUTBOX);
+    for (; *folders; folders++) {
+        CLEANUP(survey_free) struct survey survey = { expiry->cutoff, is_open_or_old };
+        AUTO_FREE char *path = xasprintf("%s/%s", home->path, *folders);
+        AUTO_CLOSE int dir = tree_open_folder(home->dir, *folders);
+        if (dir == -EACCES)
+            rts_warn(err, "nothing expires in %s, whose permissions forbid reading it", path);
+        else if (dir < 0 && dir != -ENOENT && dir != -ENOTDIR)
+            return rts_fail_errno(err, dir, RTS_SYSTEM, "cannot open %s", path);
+        if (dir >= 0 && (tree_walk(dir, *folders, survey_entry, &survey, err) < 0 ||
+                         remove_old(expiry, dir, path, &survey, err) < 0))
+            return -1;
+    }
+    return 0;
+}
+
+static int expire_workspace(const struct workspace *workspace, void *context, struct rts_err *err)
 {
     struct expiry *expiry = context;
-    CLEANUP(survey_free) struct survey survey = { .cutoff = expiry->cutoff };
+    CLEANUP(survey_free) struct survey survey = { expiry->cutoff, is_old_and_set_aside };
     AUTO_STORE store = { 0 };
-    if (store_is_channel(name) &&
-        store_open_named(expiry->config, name, STORE_IF_IDLE, &store, err) < 0)
+    if (workspace_is_channel(workspace) &&
+        workspace_open(workspace, STORE_IF_IDLE, &store, err) < 0)
         return -1;
-    if (!store.locked)
+    bool is_pi = workspace->kind == WORKSPACE_PI;
+    if (!store.locked || (is_pi && !pi_is_channel(&store)))
         return 0;
-    if (tree_walk(store.dir, name, survey_entry, &survey, err) < 0)
+    if (tree_walk(store.dir, workspace->name, survey_entry, &survey, err) < 0)
         return -1;
     if (!survey.recent) {
         int r = workspace_erase(&store, err);
         expiry->channels += r == 0;
         return r;
     }
-    for (size_t i = 0; i < survey.old_aside.len; i++, expiry->files++) {
-        int r = dir_remove_tree(store.dir, survey.old_aside.items[i]);
-        if (r < 0)
-            return rts_fail_errno(err, r, RTS_SYSTEM, "cannot remove %s/%s", store.path,
-                                  survey.old_aside.items[i]);
-    }
-    return 0;
+    return is_pi ? thin_out_pi(expiry, &store, err)
+                 : remove_old(expiry, store.dir, store.path, &survey, err);
 }
 
 int command_expire(const struct call *call, jv *reply, struct rts_err *err)
@@ -89,7 +144,7 @@ int command_expire(const struct call *call, jv *reply, struct rts_err *err)
     int64_t age;
     if (parse_age(options.older_than, &age, err) < 0)
         return -1;
-    struct expiry expiry = { .config = call->config, .cutoff = wall_clock_ms() / 1000 - age };
+    struct expiry expiry = { .cutoff = wall_clock_ms() / 1000 - age };
     int r = workspaces_each(call->config, &options.channels, expire_workspace, &expiry, err);
     json_set(reply, "expiredChannels", expiry.channels);
     json_set(reply, "expiredFiles", expiry.files);

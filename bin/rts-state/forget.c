@@ -2,6 +2,7 @@
 #include "bounds.h"
 #include "commands.h"
 #include "guest.h"
+#include "pi.h"
 #include "workspaces.h"
 
 #include "base/file.h"
@@ -9,6 +10,7 @@
 struct forgetting {
     const struct call *call;
     struct guest_tally tally;
+    struct pi_tally pi;
     size_t channels, n_unsearched;
     jv unsearched;
 };
@@ -76,17 +78,30 @@ static int forget_in_other_files(struct forgetting *job, const struct store *sto
     return r < 0 ? rts_fail_errno(err, r, RTS_SYSTEM, "cannot clear out %s", store->path) : 0;
 }
 
-static int forget_in_workspace(const char *name, void *context, struct rts_err *err)
+static int forget_in_pi(struct forgetting *job, const struct store *home, struct rts_err *err)
+{
+    AUTO_STRV left = { 0 };
+    size_t deleted = job->pi.deleted;
+    int r = pi_forget(home, job->call->speaker, options.force, &job->pi, &left, err);
+    for (size_t i = 0; i < left.len; i++)
+        add_unsearched(job, home->path, left.items[i]);
+    job->channels += job->pi.deleted > deleted;
+    return r;
+}
+
+static int forget_in_workspace(const struct workspace *workspace, void *context,
+                               struct rts_err *err)
 {
     struct forgetting *job = context;
-    jv config = job->call->config;
     AUTO_STORE store = { 0 };
-    if (!store_is_channel(name))
-        add_unsearched(job, json_get_str(config, "workspaceRoot"), name);
-    else if (store_open_named(config, name, STORE_HOLD, &store, err) < 0)
+    if (!workspace_is_channel(workspace))
+        add_unsearched(job, workspace->root.path, workspace->name);
+    else if (workspace_open(workspace, STORE_HOLD, &store, err) < 0)
         return -1;
     if (!store.locked)
         return 0;
+    if (workspace->kind == WORKSPACE_PI)
+        return forget_in_pi(job, &store, err);
     if (store_recover(&store, err) < 0 || forget_in_parts(job, &store, err) < 0)
         return -1;
     return forget_in_other_files(job, &store, err);
@@ -97,7 +112,12 @@ int command_forget(const struct call *call, jv *reply, struct rts_err *err)
     struct forgetting job = { .call = call, .unsearched = jv_array() };
     workspaces_sweep(call->config, err);
     int r = workspaces_each(call->config, &options.channels, forget_in_workspace, &job, err);
-    if (job.n_unsearched > 0)
+    if (job.pi.found > job.pi.deleted)
+        rts_warn(err,
+                 "the guest's words remain in %zu of Pi's conversations, which cannot be taken "
+                 "apart; --force deletes those whole",
+                 job.pi.found - job.pi.deleted);
+    else if (job.n_unsearched > 0)
         rts_warn(err,
                  "the guest's text may remain in what was not searched: %s%s (--force deletes "
                  "damaged files)",
@@ -108,6 +128,9 @@ int command_forget(const struct call *call, jv *reply, struct rts_err *err)
     json_set(reply, "notes", job.tally.removed[STORE_NOTES]);
     json_set(reply, "exchanges", job.tally.removed[STORE_HISTORY]);
     json_set(reply, "replies", job.tally.removed[STORE_REPLIES]);
+    if (party_root(call->config).path)
+        json_set_take(reply, "conversations",
+                      JSON_OBJECT_OF("found", job.pi.found, "deleted", job.pi.deleted));
     json_set_take(reply, "unsearched", job.unsearched);
     return r;
 }

@@ -27,6 +27,7 @@ static const struct command {
     { "notes", command_notes, A_CHANNEL },
     { "history", command_history, A_CHANNEL },
     { "fresh", command_fresh, A_CHANNEL },
+    { "paths", command_paths, A_CHANNEL },
     { "backup", NULL, A_FILE, .channels = true },
     { "restore", NULL, A_FILE, .channels = true, .force = true, .max_mb = true },
     { "forget", command_forget, A_SPEAKER, .channels = true, .force = true },

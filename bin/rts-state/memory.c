@@ -1,5 +1,6 @@
 /* notes, history and fresh: what a channel remembers. */
 #include "commands.h"
+#include "pi.h"
 
 #include "state/store.h"
 
@@ -25,9 +26,8 @@ int command_history(const struct call *call, jv *reply, struct rts_err *err)
     return show(call, STORE_HISTORY, "history", reply, err);
 }
 
-int command_fresh(const struct call *call, jv *reply, struct rts_err *err)
+static int clear_history(const struct call *call, struct rts_err *err)
 {
-    (void)reply;
     AUTO_STORE store = { 0 };
     JV_AUTO history = jv_invalid();
     if (store_open(call->config, call->channel, STORE_WRITE, &store, err) < 0 ||
@@ -37,4 +37,9 @@ int command_fresh(const struct call *call, jv *reply, struct rts_err *err)
         return 0;
     JV_AUTO none = jv_array();
     return store_commit(&store, (const jv[STORE_PARTS]){ [STORE_HISTORY] = none }, err);
+}
+
+int command_fresh(const struct call *call, jv *reply, struct rts_err *err)
+{
+    return clear_history(call, err) ?: pi_fresh(call, reply, err);
 }

@@ -23,6 +23,21 @@ void tree_sort(struct strv *names)
         qsort(names->items, names->len, sizeof *names->items, compare_names);
 }
 
+int tree_open_folder(int dir, const char *path)
+{
+    size_t length = strcspn(path, "/");
+    AUTO_FREE char *name = xasprintf("%.*s", (int)length, path);
+    AUTO_CLOSE int fd = openat(dir, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0)
+        return -errno;
+    return path[length] ? tree_open_folder(fd, path + length + 1) : fd_take(&fd);
+}
+
+const char *tree_beneath(const struct tree_entry *entry, const char *folder)
+{
+    return str_after(str_after(strchr(entry->path, '/') + 1, folder), "/");
+}
+
 static const char *find_obstacle(const struct tree_entry *entry)
 {
     mode_t mode = entry->st.st_mode;

@@ -9,7 +9,7 @@
 struct tree_entry {
     int dir; /* the one that it is in */
     const char *name;
-    const char *path; /* from workspaceRoot */
+    const char *path; /* from the name that the walk was given */
     size_t depth;     /* 1 at the top of a workspace */
     struct stat st;
     int fd;               /* a file or directory open for reading, or the link itself */
@@ -25,5 +25,11 @@ typedef int tree_fn(const struct tree_entry *entry, void *context, struct rts_er
  */
 MUST_CHECK int tree_walk(int dir, const char *name, tree_fn *visit, void *context,
                          struct rts_err *err);
+
+/* Opens the folder at a path of our own beneath `dir`. -ENOTDIR if any of it is a link. */
+MUST_CHECK int tree_open_folder(int dir, const char *path);
+
+/* The rest of the entry's path if it lies beneath `folder` of the walk's top; otherwise NULL. */
+const char *tree_beneath(const struct tree_entry *entry, const char *folder);
 
 void tree_sort(struct strv *names);

@@ -1,6 +1,7 @@
-/* Listing and erasing workspaces. A name is a hash, so the channel's key is often unknown. */
+/* Listing and erasing workspaces. A sealed one's name is a hash, so its key is often unknown. */
 #include "workspaces.h"
 
+#include "pi.h"
 #include "tree.h"
 
 #include "base/file.h"
@@ -8,30 +9,110 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-static int list_root(jv config, struct strv *into)
+void workspaces_free(struct workspaces *list)
 {
-    const char *path = json_get_str(config, "workspaceRoot");
+    for (size_t i = 0; i < list->len; i++)
+        free(list->items[i].name);
+    free(list->items);
+}
+
+struct store_root workspaces_root(jv config, enum workspace_kind kind)
+{
+    return kind == WORKSPACE_PI ? party_root(config) : store_workspace_root(config);
+}
+
+static void add(struct workspaces *list, jv config, enum workspace_kind kind, const char *name,
+                const char *channel)
+{
+    list->items = xrealloc(list->items, (list->len + 1) * sizeof *list->items);
+    list->items[list->len++] =
+        (struct workspace){ kind, workspaces_root(config, kind), xstrdup(name), channel };
+}
+
+static int list_directory(const char *path, struct strv *into)
+{
     AUTO_CLOSE int root = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (root < 0)
         return errno == ENOENT ? 0 : -errno;
     return dir_list(root, into);
 }
 
-int workspaces_list(jv config, const struct strv *channels, struct strv *into, struct rts_err *err)
+int workspaces_add_all(struct workspaces *list, jv config, enum workspace_kind kind,
+                       const char *directory, struct rts_err *err)
 {
     AUTO_STRV names = { 0 };
-    for (size_t i = 0; i < channels->len; i++)
-        strv_add(&names, store_name(channels->items[i]).hex);
-    int r = channels->len > 0 ? 0 : list_root(config, &names);
+    int r = directory ? list_directory(directory, &names) : 0;
     if (r < 0)
-        return rts_fail_errno(err, r, RTS_SYSTEM, "cannot list %s",
-                              json_get_str(config, "workspaceRoot"));
+        return rts_fail_errno(err, r, RTS_SYSTEM, "cannot list %s", directory);
     tree_sort(&names);
     for (size_t i = 0; i < names.len; i++)
-        if (!str_after(names.items[i], TRANSIT_PREFIX) &&
-            (i == 0 || !str_eq(names.items[i], names.items[i - 1])))
-            strv_add(into, names.items[i]);
+        if (!str_after(names.items[i], TRANSIT_PREFIX))
+            add(list, config, kind, names.items[i], NULL);
     return 0;
+}
+
+int workspace_open_pi(jv config, const char *channel, enum store_access access_wanted,
+                      struct store *ret, struct rts_err *err)
+{
+    struct store_root root = party_root(config);
+    if (root.path && party_open_home(root, channel, access_wanted, ret, err) == 0)
+        return 0;
+    /* A key that is too long for Pi mode, or whose name another has, can still be a sealed one. */
+    if (root.path && err->code != RTS_TOO_LARGE && err->code != RTS_REFUSED)
+        return -1;
+    store_close(ret);
+    *ret = (struct store){ .root = -1, .dir = -1 };
+    return 0;
+}
+
+static void add_channel(struct workspaces *list, jv config, const char *channel)
+{
+    for (size_t i = 0; i < list->len; i++)
+        if (str_eq(list->items[i].channel, channel))
+            return;
+    add(list, config, WORKSPACE_SEALED, store_name(channel).hex, channel);
+    AUTO_STORE home = { 0 };
+    AUTO_FREE char *segment = party_segment(channel);
+    struct rts_err later = { 0 }; /* whoever opens it will hear of this */
+    if (workspace_open_pi(config, channel, STORE_INSPECT, &home, &later) < 0 || home.dir >= 0)
+        add(list, config, WORKSPACE_PI, segment, channel);
+}
+
+int workspaces_list(jv config, const struct strv *channels, struct workspaces *into,
+                    struct rts_err *err)
+{
+    for (size_t i = 0; i < channels->len; i++)
+        add_channel(into, config, channels->items[i]);
+    for (enum workspace_kind kind = 0; channels->len == 0 && kind < WORKSPACE_KINDS; kind++)
+        if (workspaces_add_all(into, config, kind, workspaces_root(config, kind).path, err) < 0)
+            return -1;
+    return 0;
+}
+
+int workspace_open(const struct workspace *workspace, enum store_access access_wanted,
+                   struct store *ret, struct rts_err *err)
+{
+    if (workspace->kind == WORKSPACE_PI && workspace->channel)
+        return party_open_home(workspace->root, workspace->channel, access_wanted, ret, err);
+    return store_open_in(workspace->root, workspace->name, access_wanted, ret, err);
+}
+
+bool workspace_is_channel(const struct workspace *workspace)
+{
+    return (workspace->kind == WORKSPACE_PI ? party_is_segment : store_is_channel)(workspace->name);
+}
+
+jv workspace_identity(const struct workspace *workspace, const struct store *store)
+{
+    AUTO_BUF key = { 0 };
+    struct rts_err ignored = { 0 };
+    bool is_pi = workspace->kind == WORKSPACE_PI;
+    if (!workspace_is_channel(workspace) || (is_pi && store->dir >= 0 && !pi_is_channel(store)))
+        return jv_invalid();
+    if (is_pi)
+        IGNORE(party_read_key(store, &key, &ignored));
+    const char *channel = key.len > 0 ? key.data : workspace->channel;
+    return json_from_str(channel ? store_name(channel).hex : workspace->name);
 }
 
 jv workspaces_chosen(jv keys, const struct strv *channels)
@@ -54,35 +135,39 @@ jv workspaces_keys(jv channels, const struct strv *more)
 }
 
 /* A mistyped key must not pass for a channel with nothing to find. */
-static void warn_of_missing(jv config, const struct strv *channels, struct rts_err *err)
+static void warn_of_missing(const struct workspaces *list, struct rts_err *err)
 {
-    for (const char *const *key = strv_list(channels); *key; key++) {
-        AUTO_FREE char *path =
-            xasprintf("%s/%s", json_get_str(config, "workspaceRoot"), store_name(*key).hex);
+    for (const struct workspace *w = list->items; w && w < list->items + list->len; w++) {
+        bool has_pi = w + 1 < list->items + list->len && w[1].kind == WORKSPACE_PI;
+        if (!w->channel || w->kind == WORKSPACE_PI || has_pi)
+            continue;
+        AUTO_FREE char *path = xasprintf("%s/%s", w->root.path, w->name);
         if (access(path, F_OK) < 0 && errno == ENOENT)
-            rts_warn(err, "%s has no workspace", *key);
+            rts_warn(err, "%s has no workspace", w->channel);
     }
 }
 
 int workspaces_each(jv config, const struct strv *channels, workspace_fn *visit, void *context,
                     struct rts_err *err)
 {
-    AUTO_STRV names = { 0 };
+    AUTO_WORKSPACES list = { 0 };
     size_t failures = 0;
-    warn_of_missing(config, channels, err);
-    if (workspaces_list(config, channels, &names, err) < 0)
+    if (workspaces_list(config, channels, &list, err) < 0)
         return -1;
-    for (size_t i = 0; i < names.len; i++) {
+    warn_of_missing(&list, err);
+    for (size_t i = 0; i < list.len; i++) {
+        const struct workspace *workspace = &list.items[i];
         if (cancel_requested())
             return rts_fail(err, RTS_CANCELLED, "cancelled after %zu of %zu workspaces", i,
-                            names.len);
-        if (visit(names.items[i], context, err) < 0) {
-            error_prefix(err, RTS_NO_ERROR, "%.12s", names.items[i]);
+                            list.len);
+        if (visit(workspace, context, err) < 0) {
+            error_prefix(err, RTS_NO_ERROR, workspace->kind == WORKSPACE_PI ? "%s" : "%.12s",
+                         workspace->name);
             failures++;
         }
     }
     if (failures > 0)
-        return rts_context(err, "all but %zu of %zu workspaces are done", failures, names.len);
+        return rts_context(err, "all but %zu of %zu workspaces are done", failures, list.len);
     return 0;
 }
 
@@ -102,13 +187,19 @@ int workspace_erase(const struct store *store, struct rts_err *err)
     return 0;
 }
 
-void workspaces_sweep(jv config, struct rts_err *err)
+static void sweep(const char *root, struct rts_err *err)
 {
-    const char *root = json_get_str(config, "workspaceRoot");
     AUTO_STRV names = { 0 };
     lease_sweep(root, TRANSIT_PREFIX, SIZE_MAX, dir_remove_tree);
-    IGNORE(list_root(config, &names));
+    IGNORE(list_directory(root, &names));
     for (size_t i = 0; i < names.len; i++)
         if (lease_is_stale(root, TRANSIT_PREFIX, names.items[i]))
             rts_warn(err, "cannot remove %s/%s, which may hold guests' text", root, names.items[i]);
+}
+
+void workspaces_sweep(jv config, struct rts_err *err)
+{
+    for (enum workspace_kind kind = 0; kind < WORKSPACE_KINDS; kind++)
+        if (workspaces_root(config, kind).path)
+            sweep(workspaces_root(config, kind).path, err);
 }

@@ -1,24 +1,65 @@
-/* The directories of workspaceRoot, as upkeep sees them. */
+/* The directories of workspaceRoot and of pi.partyDir, as upkeep sees them. */
 #pragma once
 
 #include "base/lease.h"
-#include "state/store.h"
+#include "pi/party.h"
 
 /* Directories on their way in or out. Each is a lease: if nobody holds it, it is a leftover. */
 #define TRANSIT_PREFIX ".rts-transit-"
 
-/* The names of these channels' workspaces, or with no channel, all that workspaceRoot has. Sorted.
- */
-MUST_CHECK int workspaces_list(jv config, const struct strv *channels, struct strv *into,
+/* A channel may have a directory of each kind. */
+enum workspace_kind { WORKSPACE_SEALED, WORKSPACE_PI, WORKSPACE_KINDS };
+
+struct workspace {
+    enum workspace_kind kind;
+    struct store_root root;
+    char *name;
+    const char *channel; /* if it was asked for by its key */
+};
+
+/* Starts as { 0 }. */
+struct workspaces {
+    struct workspace *items;
+    size_t len;
+};
+
+void workspaces_free(struct workspaces *list);
+#define AUTO_WORKSPACES CLEANUP(workspaces_free) struct workspaces
+
+/* Its path is NULL for Pi's if the config has no "pi". */
+struct store_root workspaces_root(jv config, enum workspace_kind kind);
+
+/* Adds the names in a directory, in order, as workspaces of the config's root of this kind. */
+MUST_CHECK int workspaces_add_all(struct workspaces *list, jv config, enum workspace_kind kind,
+                                  const char *directory, struct rts_err *err);
+
+/* These channels' sealed workspaces and those that they have of Pi's, or with no channel, all. */
+MUST_CHECK int workspaces_list(jv config, const struct strv *channels, struct workspaces *into,
                                struct rts_err *err);
+
+MUST_CHECK int workspace_open(const struct workspace *workspace, enum store_access access_wanted,
+                              struct store *ret, struct rts_err *err);
+
+/* Opens a channel's Pi directory. If it has none, ret->dir is -1. */
+MUST_CHECK int workspace_open_pi(jv config, const char *channel, enum store_access access_wanted,
+                                 struct store *ret, struct rts_err *err);
+
+/* Whether its name could be a channel's. Other programs keep directories beside them. */
+bool workspace_is_channel(const struct workspace *workspace);
 
 /* Those of the keys in an array that are among `channels`, or with no channel, all. */
 jv workspaces_chosen(jv keys, const struct strv *channels);
 
-/* {name: key}, for the keys in an array and in `more`. */
+/* {sealed workspace's name: key}, for the keys in an array and in `more`. */
 jv workspaces_keys(jv channels, const struct strv *more);
 
-typedef int workspace_fn(const char *name, void *context, struct rts_err *err);
+/*
+ * What an open directory counts as among channels: the name of its channel's sealed workspace, so
+ * that a channel with both kinds is one. Absent if it is no channel's.
+ */
+jv workspace_identity(const struct workspace *workspace, const struct store *store);
+
+typedef int workspace_fn(const struct workspace *workspace, void *context, struct rts_err *err);
 
 /* Visits each in turn. One that fails does not stop the others, but fails the whole. */
 MUST_CHECK int workspaces_each(jv config, const struct strv *channels, workspace_fn *visit,

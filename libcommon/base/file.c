@@ -88,22 +88,44 @@ int dir_list(int dir, struct strv *into)
     return r;
 }
 
-/* Holds a descriptor for each level, so RLIMIT_NOFILE ends a tree built to exhaust the stack. */
-int dir_remove_tree(int dir, const char *name)
+struct removal {
+    int top;
+    bool lifted; /* something has been moved to `top` in this pass */
+};
+
+/* Holds a descriptor for each level, so what lies too deep is moved to the top, for another pass.
+ */
+static int remove_level(struct removal *removal, int dir, const char *name, int depth)
 {
     if (unlinkat(dir, name, 0) == 0 || errno == ENOENT)
         return 0;
     if (errno != EISDIR)
         return -errno;
     IGNORE(fchmodat(dir, name, 0700, AT_SYMLINK_NOFOLLOW));
+    if (depth > RTS_MAX_FOLDER_DEPTH) {
+        char fresh[17];
+        random_text(fresh, sizeof fresh - 1, ALPHABET_ALNUM);
+        removal->lifted = true;
+        return renameat(dir, name, removal->top, fresh) < 0 ? -errno : 0;
+    }
     AUTO_CLOSE int inner = openat(dir, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    AUTO_STRV names = { 0 };
-    int r = inner < 0 ? -errno : dir_list(inner, &names);
-    for (size_t i = 0; r == 0 && i < names.len; i++)
-        r = dir_remove_tree(inner, names.items[i]);
+    int r = inner < 0 ? -errno : 0;
+    do {
+        AUTO_STRV names = { 0 };
+        if (depth == 0)
+            *removal = (struct removal){ inner };
+        r = r ?: dir_list(inner, &names);
+        for (size_t i = 0; r == 0 && i < names.len; i++)
+            r = remove_level(removal, inner, names.items[i], depth + 1);
+    } while (r == 0 && depth == 0 && removal->lifted);
     if (r == 0 && unlinkat(dir, name, AT_REMOVEDIR) < 0)
         return -errno;
     return r;
+}
+
+int dir_remove_tree(int dir, const char *name)
+{
+    return remove_level(&(struct removal){ -1 }, dir, name, 0);
 }
 
 int dir_make(const char *path)

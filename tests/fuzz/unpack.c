@@ -55,7 +55,8 @@ static void fuzz(struct span input)
 
     struct rts_err err = { 0 };
     JV_AUTO manifest = jv_invalid();
-    if (unpack(&(struct unpack_job){ from, into, MAX_BYTES, jv_invalid() }, &manifest, &err) < 0)
+    if (unpack(&(struct unpack_job){ from, { into, into }, MAX_BYTES, jv_invalid() }, &manifest,
+               &err) < 0)
         REQUIRE(err.code != RTS_NO_ERROR && json_kind(manifest) == JSON_ABSENT);
     JSON_EACH(it, json_peek(manifest, "routed"))
         REQUIRE(channel_refine(&it.value, &err) == 0);

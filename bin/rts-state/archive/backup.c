@@ -1,5 +1,6 @@
 /* backup: the routing, then each workspace as it is while we hold its lock. It changes none. */
 #include "../bounds.h"
+#include "../pi.h"
 #include "../tree.h"
 #include "../workspaces.h"
 #include "commands.h"
@@ -17,15 +18,17 @@
 
 struct backup {
     jv config;
-    jv channels; /* an object with a key for each channel in the archive: its workspace's name */
+    jv channels; /* an object with a key for each channel in the archive: its identity */
     struct packer packer;
-    const char *workspace;
+    struct workspaces list;
+    const struct workspace *workspace; /* the one that is being read */
     size_t skipped;
 };
 
 static void backup_free(struct backup *backup)
 {
     pack_free(&backup->packer);
+    workspaces_free(&backup->list);
     jv_free(backup->channels);
     jv_free(backup->config);
 }
@@ -58,12 +61,22 @@ static int add_content(struct backup *backup, const struct tree_entry *entry, st
     return 0;
 }
 
+/* What a guest left must not stop a backup, but one without the notes or the key is no backup. */
+static bool is_essential(const struct workspace *workspace, const struct tree_entry *entry)
+{
+    if (entry->depth != 1 || !workspace_is_channel(workspace))
+        return false;
+    return workspace->kind == WORKSPACE_PI ? str_eq(entry->name, PARTY_KEY_FILE)
+                                           : store_role_of(entry->name) == STORE_ROLE_STATE;
+}
+
 static int add_entry(const struct tree_entry *entry, void *context, struct rts_err *err)
 {
     struct backup *backup = context;
-    /* What a guest left must not stop a backup, but one without the notes is no backup. */
-    if (entry->forbidden && entry->depth == 1 && store_is_channel(backup->workspace) &&
-        store_role_of(entry->name) == STORE_ROLE_STATE)
+    const struct workspace *workspace = backup->workspace;
+    if (workspace->kind == WORKSPACE_PI && pi_is_obsolete(entry))
+        return 0;
+    if (entry->forbidden && is_essential(workspace, entry))
         return rts_fail(err, RTS_BAD_STATE, "cannot back up %s: %s", entry->path, entry->obstacle);
     if (entry->obstacle)
         return skip(backup, entry->path, entry->obstacle, err);
@@ -71,18 +84,21 @@ static int add_entry(const struct tree_entry *entry, void *context, struct rts_e
     char target[PATH_MAX] = "";
     if (S_ISLNK(entry->st.st_mode) && readlinkat(entry->fd, "", target, sizeof target - 1) < 0)
         return rts_fail_errno(err, -errno, RTS_SYSTEM, "cannot read %s", entry->path);
-    AUTO_FREE char *path = xasprintf(FORMAT_WORKSPACES "%s", entry->path);
+    AUTO_FREE char *path = xasprintf("%s%s", format_areas[workspace->kind].prefix, entry->path);
     if (pack_entry(&backup->packer, path, &entry->st, *target ? target : NULL, err) < 0)
         return -1;
     return S_ISREG(entry->st.st_mode) ? add_content(backup, entry, err) : 0;
 }
 
-static int add_workspace(struct backup *backup, const char *name, struct rts_err *err)
+static int add_workspace(struct backup *backup, const struct workspace *workspace,
+                         struct rts_err *err)
 {
+    const char *name = workspace->name;
     AUTO_STORE store = { 0 };
-    if (store_open_named(backup->config, name, STORE_HOLD, &store, err) < 0) {
+    if (workspace_open(workspace, STORE_HOLD, &store, err) < 0) {
         /* Not a directory, or a stranger such as lost+found. */
-        if (err->code == RTS_BAD_STATE || (err->code == RTS_SYSTEM && !store_is_channel(name)))
+        if (err->code == RTS_BAD_STATE ||
+            (err->code == RTS_SYSTEM && !workspace_is_channel(workspace)))
             return skip(backup, name, err->message, err);
         return rts_context(err, "%s", json_get_str(backup->channels, name) ?: name);
     }
@@ -90,12 +106,13 @@ static int add_workspace(struct backup *backup, const char *name, struct rts_err
         return 0;
 
     struct stat st;
-    AUTO_FREE char *path = xasprintf(FORMAT_WORKSPACES "%s", name);
+    AUTO_FREE char *path = xasprintf("%s%s", format_areas[workspace->kind].prefix, name);
+    JV_AUTO identity = workspace_identity(workspace, &store);
     if (fstat(store.dir, &st) < 0)
         return rts_fail_errno(err, -errno, RTS_SYSTEM, "cannot read %s", store.path);
-    if (store_is_channel(name))
-        json_set(&backup->channels, name, jv_true());
-    backup->workspace = name;
+    if (json_str(identity))
+        json_set(&backup->channels, json_str(identity), jv_true());
+    backup->workspace = workspace;
     return pack_entry(&backup->packer, path, &st, NULL, err)
                ?: tree_walk(store.dir, name, add_entry, backup, err);
 }
@@ -112,21 +129,23 @@ static int add_manifest(struct backup *backup, struct rts_err *err)
     JV_AUTO routed = workspaces_chosen(all, &options.channels);
     backup->channels = workspaces_keys(routed, &(struct strv){ 0 });
 
+    int64_t version = 1;
+    for (size_t i = 0; i < backup->list.len; i++)
+        version = MAX(version, format_areas[backup->list.items[i].kind].since);
+
     AUTO_FREE char *now = zone_format("UTC", time(NULL), "%Y-%m-%dT%H:%M:%SZ");
-    JV_AUTO manifest = JSON_OBJECT_OF("version", json_integer(FORMAT_VERSION), "createdAt", now,
-                                      "whole", whole, "routed", routed);
+    JV_AUTO manifest =
+        JSON_OBJECT_OF("version", version, "createdAt", now, "whole", whole, "routed", routed);
     JV_AUTO text = json_dumped(manifest);
     return pack_text(&backup->packer, FORMAT_MANIFEST, json_text(text), err);
 }
 
 static int add_workspaces(struct backup *backup, struct rts_err *err)
 {
-    AUTO_STRV names = { 0 };
-    if (workspaces_list(backup->config, &options.channels, &names, err) < 0)
-        return -1;
-    for (size_t i = 0; i < names.len; i++) {
-        meter_show("Backing up", i + 1, names.len, "workspaces");
-        if (add_workspace(backup, names.items[i], err) < 0 || pack_flush(&backup->packer, err) < 0)
+    const struct workspaces *list = &backup->list;
+    for (size_t i = 0; i < list->len; i++) {
+        meter_show("Backing up", i + 1, list->len, "workspaces");
+        if (add_workspace(backup, &list->items[i], err) < 0 || pack_flush(&backup->packer, err) < 0)
             return -1;
     }
     for (const char *const *key = strv_list(&options.channels); *key; key++)
@@ -138,7 +157,9 @@ static int add_workspaces(struct backup *backup, struct rts_err *err)
 /* In a workspace, one channel's guests might be handed everyone's notes. */
 static int check_place(jv config, const char *resolved, struct rts_err *err)
 {
+    const char *party_dir = party_root(config).path;
     if (path_within(resolved, json_get_str(config, "workspaceRoot")) ||
+        (party_dir && path_within(resolved, party_dir)) ||
         str_after(resolved, json_get_str(config, "stateFile")))
         return rts_fail(err, RTS_USAGE, "%s is part of the state; put the backup elsewhere",
                         resolved);
@@ -154,7 +175,8 @@ int command_backup(const char *file, jv *reply, struct rts_err *err)
         config_load(&options.config, CONFIG_ANY, &backup.config, err) < 0 ||
         (resolved && check_place(backup.config, resolved, err) < 0))
         return -1;
-    if (pack_open(&backup.packer, destination.fd, file, err) < 0 ||
+    if (workspaces_list(backup.config, &options.channels, &backup.list, err) < 0 ||
+        pack_open(&backup.packer, destination.fd, file, err) < 0 ||
         add_manifest(&backup, err) < 0 || add_workspaces(&backup, err) < 0 ||
         pack_finish(&backup.packer, err) < 0 || destination_publish(&destination, err) < 0)
         return rts_context(err, "no backup was made");

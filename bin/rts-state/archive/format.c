@@ -1,7 +1,12 @@
-/* The checksum, and the table of compressions. */
+/* The checksum, and the tables of areas and compressions. */
 #include "format.h"
 
 #include <sys/stat.h>
+
+const struct format_area format_areas[WORKSPACE_KINDS] = {
+    [WORKSPACE_SEALED] = { "workspaces/", 1 },
+    [WORKSPACE_PI] = { "pi/", 2 },
+};
 
 const struct compression compressions[] = {
     { ".gz", ".tgz", archive_write_add_filter_gzip, archive_read_support_filter_gzip },

@@ -1,15 +1,23 @@
 /* The backup format, which share/doc/state.md describes: what its writer and its reader share. */
 #pragma once
 
+#include "../workspaces.h"
+
 #include "base/digest.h"
 
 #include <archive.h>
 #include <sha2.h>
 
-#define FORMAT_VERSION 1
+/* Version 2 adds Pi's channels. An archive without any is version 1, which every rts restores. */
+#define FORMAT_VERSION 2
 #define FORMAT_MANIFEST "rts-backup.json"     /* the first entry */
-#define FORMAT_WORKSPACES "workspaces/"       /* what the path of every other starts with */
 #define FORMAT_CHECKSUM "rts-backup.checksum" /* the last */
+
+/* What the path of every other entry starts with, and the version that brought it. */
+extern const struct format_area {
+    const char *prefix;
+    int64_t since;
+} format_areas[WORKSPACE_KINDS];
 
 /*
  * Tar has no checksum of the content and need not notice a lost end, and libarchive does not check

@@ -18,19 +18,21 @@
 
 struct restore {
     jv config;
-    struct lease transit;
-    struct strv names; /* of the workspaces in `transit` */
-    jv routed;         /* the keys to turn on */
-    jv channels;       /* an object with a key for each channel to restore: its workspace's name */
-    bool whole;        /* `routed` is all that was on */
+    struct lease transit[WORKSPACE_KINDS];
+    struct workspaces list; /* those in `transit` that are to be installed */
+    jv routed;              /* the keys to turn on */
+    jv channels;            /* an object with a key for each channel to restore: its identity */
+    bool whole;             /* `routed` is all that was on */
 };
 
 static void restore_free(struct restore *restore)
 {
-    if (restore->transit.path)
-        IGNORE(dir_remove_tree(AT_FDCWD, restore->transit.path));
-    lease_release(&restore->transit);
-    strv_free(&restore->names);
+    for (struct lease *t = restore->transit; t < restore->transit + WORKSPACE_KINDS; t++) {
+        if (t->path)
+            IGNORE(dir_remove_tree(AT_FDCWD, t->path));
+        lease_release(t);
+    }
+    workspaces_free(&restore->list);
     jv_free(restore->channels);
     jv_free(restore->routed);
     jv_free(restore->config);
@@ -58,17 +60,45 @@ static void drain(int source)
         continue;
 }
 
-static int choose_channels(struct restore *restore, jv manifest, struct rts_err *err)
+/* The unpacked copy of a workspace. */
+static int open_staged(const struct restore *restore, const struct workspace *workspace,
+                       struct store *ret, struct rts_err *err)
+{
+    struct store_root transit = workspace->root;
+    transit.path = restore->transit[workspace->kind].path;
+    return store_open_in(transit, workspace->name, STORE_INSPECT, ret, err);
+}
+
+/* With --channel, a Pi directory was unpacked for its name, which may be another channel's too. */
+static int choose_workspaces(struct restore *restore, jv wanted, struct rts_err *err)
+{
+    struct workspaces *list = &restore->list;
+    for (size_t i = list->len; i-- > 0;) {
+        struct workspace named = list->items[i];
+        AUTO_STORE staged = { 0 };
+        if (open_staged(restore, &named, &staged, err) < 0)
+            return -1;
+        named.channel = json_get_str(wanted, named.name);
+        JV_AUTO identity = workspace_identity(&named, &staged);
+        const char *id = json_str(identity);
+        if (json_len(wanted) > 0 && !(id && json_has(wanted, id))) {
+            free(named.name);
+            list->items[i] = list->items[--list->len];
+        } else if (id && !json_has(restore->channels, id)) {
+            json_set(&restore->channels, id, jv_true());
+        }
+    }
+    return 0;
+}
+
+static int choose_channels(struct restore *restore, jv manifest, jv wanted, struct rts_err *err)
 {
     const char *const *named = strv_list(&options.channels);
     restore->whole = !*named && json_get_bool(manifest, "whole");
     restore->routed = workspaces_chosen(json_peek(manifest, "routed"), &options.channels);
     restore->channels = workspaces_keys(restore->routed, &(struct strv){ 0 });
-    for (size_t i = 0; i < restore->names.len; i++) {
-        const char *name = restore->names.items[i];
-        if (store_is_channel(name) && !json_has(restore->channels, name))
-            json_set(&restore->channels, name, jv_true());
-    }
+    if (choose_workspaces(restore, wanted, err) < 0)
+        return -1;
     for (; *named; named++) {
         if (!json_has(restore->channels, store_name(*named).hex))
             return rts_fail(err, RTS_NOT_FOUND, "the archive does not have %s", *named);
@@ -77,29 +107,52 @@ static int choose_channels(struct restore *restore, jv manifest, struct rts_err 
     return 0;
 }
 
+/* {name: key}, with both names of each --channel. */
+static jv wanted_names(void)
+{
+    jv names = workspaces_keys(jv_invalid(), &options.channels);
+    for (const char *const *key = strv_list(&options.channels); *key; key++) {
+        AUTO_FREE char *segment = party_segment(*key);
+        json_set(&names, segment, *key);
+    }
+    return names;
+}
+
+/* Each root has its own, since a rename stays within one file system. */
+static int make_transit(struct store_root root, struct lease *ret, struct rts_err *err)
+{
+    AUTO_CLOSE int dir = dir_open_private(root.path, root.key, err);
+    if (dir < 0)
+        return -1;
+    int r = lease_create(root.path, TRANSIT_PREFIX, ret);
+    return r < 0 ? rts_fail_errno(err, r, RTS_SYSTEM, "cannot make a directory in %s", root.path)
+                 : 0;
+}
+
 static int stage(struct restore *restore, int source, struct rts_err *err)
 {
-    const char *path = json_get_str(restore->config, "workspaceRoot");
-    AUTO_CLOSE int root = dir_open_private(path, "workspaceRoot", err);
-    if (root < 0)
-        return -1;
-    workspaces_sweep(restore->config, err);
-    int r = lease_create(path, TRANSIT_PREFIX, &restore->transit);
-    if (r < 0)
-        return rts_fail_errno(err, r, RTS_SYSTEM, "cannot make a directory in %s", path);
-
     JV_AUTO manifest = jv_invalid();
-    JV_AUTO wanted = workspaces_keys(jv_invalid(), &options.channels);
-    struct unpack_job job = { source, restore->transit.fd,
-                              MIB(options.max_mb ?: ARCHIVE_DEFAULT_MAX_MB), wanted };
+    JV_AUTO wanted = wanted_names();
+    struct unpack_job job = { source, .max_bytes = MIB(options.max_mb ?: ARCHIVE_DEFAULT_MAX_MB),
+                              .wanted = wanted };
+    workspaces_sweep(restore->config, err);
+    for (enum workspace_kind kind = 0; kind < WORKSPACE_KINDS; kind++) {
+        struct store_root root = workspaces_root(restore->config, kind);
+        if (root.path && make_transit(root, &restore->transit[kind], err) < 0)
+            return -1;
+        job.into[kind] = root.path ? restore->transit[kind].fd : -1;
+    }
     if (unpack(&job, &manifest, err) < 0)
         return -1;
     drain(source);
-    r = syncfs(restore->transit.fd) < 0 ? -errno : dir_list(restore->transit.fd, &restore->names);
-    if (r < 0)
-        return rts_fail_errno(err, r, RTS_SYSTEM, "cannot write in %s", path);
-    tree_sort(&restore->names);
-    return choose_channels(restore, manifest, err);
+    for (enum workspace_kind kind = 0; kind < WORKSPACE_KINDS; kind++) {
+        const struct lease *transit = &restore->transit[kind];
+        if (transit->path && syncfs(transit->fd) < 0)
+            return rts_fail_errno(err, -errno, RTS_SYSTEM, "cannot write in %s", transit->path);
+        if (workspaces_add_all(&restore->list, restore->config, kind, transit->path, err) < 0)
+            return -1;
+    }
+    return choose_channels(restore, manifest, wanted, err);
 }
 
 static const char *label(const struct restore *restore, const char *name)
@@ -107,9 +160,27 @@ static const char *label(const struct restore *restore, const char *name)
     return json_get_str(restore->channels, name) ?: name;
 }
 
-static int check_replaceable(const struct restore *restore, const struct store *store,
-                             bool *is_empty, struct rts_err *err)
+/* Not even --force gives one Pi channel's place to another. */
+static int check_same_channel(const struct store *old, const struct store *new, struct rts_err *err)
 {
+    AUTO_BUF old_key = { 0 };
+    AUTO_BUF new_key = { 0 };
+    struct rts_err damage = { 0 }; /* which a restore is there to repair */
+    if (old->dir < 0 || party_read_key(old, &old_key, &damage) < 0 || old_key.len == 0 ||
+        party_read_key(new, &new_key, &damage) < 0 || new_key.len == 0 ||
+        str_eq(old_key.data, new_key.data))
+        return 0;
+    return rts_fail(err, RTS_REFUSED,
+                    "%.256s needs the directory that %.256s has; purge that first", new_key.data,
+                    old_key.data);
+}
+
+static int check_replaceable(const struct restore *restore, const struct workspace *workspace,
+                             const struct store *store, const struct store *staged, bool *is_empty,
+                             struct rts_err *err)
+{
+    if (workspace->kind == WORKSPACE_PI && check_same_channel(store, staged, err) < 0)
+        return -1;
     AUTO_STRV files = { 0 };
     int r = store->dir < 0 ? 0 : dir_list(store->dir, &files);
     if (r < 0)
@@ -131,33 +202,41 @@ static int warn_of_damage(const struct tree_entry *entry, void *context, struct 
     return 0;
 }
 
-static int check_workspace(const struct restore *restore, const char *name, struct rts_err *err)
+static int check_workspace(const struct restore *restore, const struct workspace *workspace,
+                           struct rts_err *err)
 {
+    const char *name = workspace->name;
     AUTO_STORE store = { 0 };
+    AUTO_STORE staged = { 0 };
     bool is_empty;
-    if (store_open_named(restore->config, name, STORE_INSPECT, &store, err) < 0 ||
-        check_replaceable(restore, &store, &is_empty, err) < 0)
+    if (workspace_open(workspace, STORE_INSPECT, &store, err) < 0 ||
+        open_staged(restore, workspace, &staged, err) < 0 ||
+        check_replaceable(restore, workspace, &store, &staged, &is_empty, err) < 0)
         return -1;
-    if (!store_is_channel(name))
+    if (workspace->kind == WORKSPACE_PI || !workspace_is_channel(workspace))
         return 0;
-    AUTO_CLOSE int dir = openat(restore->transit.fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return tree_walk(dir, name, warn_of_damage, (void *)label(restore, name), err);
+    return tree_walk(staged.dir, name, warn_of_damage, (void *)label(restore, name), err);
 }
 
-/* The old workspace ends up in transit. A turn that waits for its lock will look again. */
-static int install(const struct restore *restore, const char *name, struct rts_err *err)
+/*
+ * The old workspace ends up in transit. A turn that waits for its lock will look again, and a Pi
+ * session will find that its claim has gone with the old one.
+ */
+static int install(const struct restore *restore, const struct workspace *workspace,
+                   struct rts_err *err)
 {
+    const char *name = workspace->name;
     AUTO_STORE store = { 0 };
+    AUTO_STORE staged = { 0 };
     bool is_empty;
-    if (store_open_named(restore->config, name, STORE_CLAIM, &store, err) < 0)
+    if (workspace_open(workspace, STORE_CLAIM, &store, err) < 0)
         return rts_context(err, "%s", label(restore, name));
-    if (check_replaceable(restore, &store, &is_empty, err) < 0)
+    if (open_staged(restore, workspace, &staged, err) < 0 ||
+        check_replaceable(restore, workspace, &store, &staged, &is_empty, err) < 0)
         return -1;
     /* No turn may commit to the new directory before its name is on disk. */
-    AUTO_CLOSE int new = openat(restore->transit.fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (new < 0 || flock(new, LOCK_EX) < 0 ||
-        renameat2(restore->transit.fd, name, store.root, name, is_empty ? 0 : RENAME_EXCHANGE) <
-            0) {
+    if (flock(staged.dir, LOCK_EX) < 0 ||
+        renameat2(staged.root, name, store.root, name, is_empty ? 0 : RENAME_EXCHANGE) < 0) {
         if (errno == EINVAL)
             return rts_fail(err, RTS_SYSTEM,
                             "this file system cannot swap directories; purge %s first",
@@ -172,13 +251,13 @@ static int install(const struct restore *restore, const char *name, struct rts_e
 
 static int install_all(const struct restore *restore, struct rts_err *err)
 {
-    const struct strv *names = &restore->names;
-    for (size_t i = 0; i < names->len; i++) {
-        meter_show("Restoring", i + 1, names->len, "workspaces");
+    const struct workspaces *list = &restore->list;
+    for (size_t i = 0; i < list->len; i++) {
+        meter_show("Restoring", i + 1, list->len, "workspaces");
         int r = cancel_requested() ? rts_fail(err, RTS_CANCELLED, "cancelled")
-                                   : install(restore, names->items[i], err);
+                                   : install(restore, &list->items[i], err);
         if (r < 0)
-            return rts_context(err, "only %zu of %zu workspaces were restored", i, names->len);
+            return rts_context(err, "only %zu of %zu workspaces were restored", i, list->len);
     }
     return 0;
 }
@@ -187,8 +266,8 @@ static int prepare(struct restore *restore, int source, struct rts_err *err)
 {
     if (stage(restore, source, err) < 0)
         return -1;
-    for (size_t i = 0; i < restore->names.len; i++)
-        if (check_workspace(restore, restore->names.items[i], err) < 0)
+    for (size_t i = 0; i < restore->list.len; i++)
+        if (check_workspace(restore, &restore->list.items[i], err) < 0)
             return -1;
     /* First, so that if we are killed, no restored channel's guests reach the host's agent. */
     return routing_add(restore->config, restore->routed, restore->whole && options.force, err);

@@ -28,6 +28,7 @@ struct reader {
     SHA2_CTX sum;
     int64_t cost;
     size_t entries;
+    int64_t version;
 
     /* The current entry. Its path has no slash at the end. */
     struct archive_entry *entry;
@@ -193,14 +194,16 @@ static int read_manifest(struct reader *reader, jv *ret, struct rts_err *err)
         return rts_fail(err, RTS_BAD_STATE, "the archive is from a later rts; upgrade this one");
     if (r < 0 || field_check(manifest, &shape, ret, err) < 0)
         return rts_context(err, "the archive's " FORMAT_MANIFEST " is damaged");
+    reader->version = json_get_int(manifest, "version", 0);
     return 0;
 }
 
 /* The names from the workspace's down to the entry's own. False if they could lead elsewhere. */
-static bool split_path(const char *path, struct strv *names)
+static bool split_path(const struct reader *reader, enum workspace_kind kind, struct strv *names)
 {
-    const char *inner = str_after(path, FORMAT_WORKSPACES);
-    if (!inner || strlen(inner) > TREE_MAX_PATH_BYTES || str_after(inner, TRANSIT_PREFIX))
+    const char *inner = str_after(reader->path, format_areas[kind].prefix);
+    if (!inner || reader->version < format_areas[kind].since ||
+        strlen(inner) > TREE_MAX_PATH_BYTES || str_after(inner, TRANSIT_PREFIX))
         return false;
     AUTO_FREE char *copy = xstrdup(inner);
     for (char *rest = copy, *name; (name = strsep(&rest, "/"));) {
@@ -262,14 +265,20 @@ static int unpack_link(struct reader *reader, int dir, const char *name, struct 
 static int unpack_entry(struct reader *reader, struct rts_err *err)
 {
     AUTO_STRV names = { 0 };
-    if (!split_path(reader->path, &names) || (names.len == 1 && !S_ISDIR(reader->type)))
+    bool is_pi = str_after(reader->path, format_areas[WORKSPACE_PI].prefix);
+    enum workspace_kind kind = is_pi ? WORKSPACE_PI : WORKSPACE_SEALED;
+    if (!split_path(reader, kind, &names) || (names.len == 1 && !S_ISDIR(reader->type)))
         return refuse(reader, "does not lie in a workspace", err);
     if (names.len == 2 && S_ISLNK(reader->type))
         return refuse(reader, "is a link at the top of a workspace", err);
 
     jv wanted = reader->job->wanted;
     bool keep = json_len(wanted) == 0 || json_has(wanted, names.items[0]);
-    AUTO_CLOSE int dir = keep ? open_parent(reader->job->into, &names) : -1;
+    if (keep && reader->job->into[kind] < 0)
+        return rts_fail(err, RTS_BAD_CONFIG,
+                        "the archive has Pi's channels, but the config has no \"pi\"; add "
+                        "\"pi\": {}, or choose other channels with --channel");
+    AUTO_CLOSE int dir = keep ? open_parent(reader->job->into[kind], &names) : -1;
     if (dir == -ENOENT || dir == -ENOTDIR || dir == -ELOOP)
         return refuse(reader, "does not lie in a directory of the archive", err);
     if (keep && dir < 0)

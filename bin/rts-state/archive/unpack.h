@@ -1,12 +1,13 @@
-/* Reading an archive into an empty directory. */
+/* Reading an archive into empty directories. */
 #pragma once
 
-#include "json/json.h"
+#include "../workspaces.h"
 
 struct unpack_job {
-    int from, into;
+    int from;
+    int into[WORKSPACE_KINDS]; /* -1 for Pi's if the config has no place for them */
     int64_t max_bytes;
-    jv wanted; /* an object whose keys are the workspaces to keep; if it is empty, all are */
+    jv wanted; /* an object whose keys are the names to keep; if it is empty, all are */
 };
 
 /*

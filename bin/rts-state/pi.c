@@ -1,0 +1,80 @@
+/* A Pi channel's paths, fresh start and health. Distrusts its workspace, whose worker may be alive.
+ */
+#include "pi.h"
+
+#include "bounds.h"
+
+#include <fcntl.h>
+
+bool pi_is_channel(const struct store *home)
+{
+    return faccessat(home->dir, PARTY_KEY_FILE, F_OK, AT_SYMLINK_NOFOLLOW) == 0 ||
+           faccessat(home->dir, PI_SESSIONS, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+bool pi_is_obsolete(const struct tree_entry *entry)
+{
+    return S_ISSOCK(entry->st.st_mode) && str_eq(tree_beneath(entry, "run"), "broker.sock");
+}
+
+bool pi_is_broken_session(const struct tree_entry *entry)
+{
+    if (!str_eq(tree_beneath(entry, PI_SESSIONS), entry->name) ||
+        !str_eq(strrchr(entry->name, '.'), ".jsonl"))
+        return false;
+    char head[PI_MAX_SESSION_HEADER_BYTES + 1] = "";
+    if (S_ISREG(entry->st.st_mode))
+        IGNORE(pread(entry->fd, head, sizeof head - 1, 0));
+    JV_AUTO header = json_parse_or_absent((struct span){ head, strcspn(head, "\n") });
+    return !str_eq(json_get_str(header, "type"), "session");
+}
+
+int pi_verify(jv config, const struct store *home, jv *ret_key, struct rts_err *err)
+{
+    AUTO_BUF key = { 0 };
+    if (party_read_key(home, &key, err) < 0)
+        return -1;
+    AUTO_FREE char *segment = party_segment(buf_str(&key));
+    if (key.len > 0)
+        json_replace_take(ret_key, json_string(buf_span(&key)));
+    if (key.len > 0 && !str_eq(segment, basename(home->path)))
+        return rts_fail(err, RTS_BAD_STATE, "%s has the key of %.256s, whose directory is %.256s",
+                        home->path, key.data, segment);
+
+    AUTO_CLOSE int workspace = tree_open_folder(home->dir, PARTY_WORKSPACE);
+    if (workspace == -ENOENT || workspace == -EACCES) /* a turn makes or reopens it */
+        return 0;
+    if (workspace < 0)
+        return rts_fail_errno(err, workspace, RTS_BAD_STATE, "cannot open %s/" PARTY_WORKSPACE,
+                              home->path);
+    return party_measure(config, workspace, NULL, err) < 0 ? rts_context(err, "%s", home->path) : 0;
+}
+
+int pi_fresh(const struct call *call, jv *reply, struct rts_err *err)
+{
+    AUTO_STORE home = { 0 };
+    if (workspace_open_pi(call->config, call->channel, STORE_HOLD, &home, err) < 0)
+        return -1;
+    if (!home.locked)
+        return 0;
+    AUTO_CLOSE int workspace = party_void_claim(&home, err) ?: party_open_workspace(&home, err);
+    int archived = workspace < 0 ? -1 : party_start_fresh(workspace, err);
+    if (archived < 0)
+        return -1;
+    json_set(reply, "archived", json_integer(archived));
+    return 0;
+}
+
+int command_paths(const struct call *call, jv *reply, struct rts_err *err)
+{
+    AUTO_STORE home = { 0 };
+    if (party_open_home(party_root(call->config), call->channel, STORE_PREPARE, &home, err) < 0)
+        return -1;
+    AUTO_CLOSE int workspace = party_open_workspace(&home, err);
+    if (workspace < 0)
+        return -1;
+    json_set(reply, "channel", call->channel);
+    json_set_take(reply, "sessionsDir", json_format("%s/" PI_SESSIONS, home.path));
+    json_set_take(reply, "attachmentDir", json_format("%s/" PI_ATTACHMENTS, home.path));
+    return 0;
+}
