@@ -65,6 +65,7 @@ static jv build_line(jv caller, const struct audit_entry *entry)
     json_set(&line, "outputTokens", entry->output_tokens);
     if (entry->count)
         json_set(&line, "count", entry->count);
+    json_extend(&line, entry->detail);
     return line;
 }
 

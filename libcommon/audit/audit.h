@@ -4,13 +4,14 @@
 #include "json/json.h"
 
 struct audit_entry {
-    const char *event;    /* "turn", "call" or "refusal" */
+    const char *event;    /* "turn", "call", "refusal" or "egress" */
     const char *turn;     /* ties a turn's lines together */
     const char *route;    /* only ever one that the operator granted */
     const char *decision; /* "ok", "refused", "failed" or "replayed" */
     const char *rule;
     int64_t duration_ms, input_tokens, output_tokens;
     int64_t count; /* if the line stands for several */
+    jv detail;     /* further keys, if it is an object; borrowed */
 };
 
 /* Fails as bad_config if the log cannot be written, so that no turn runs unrecorded. */

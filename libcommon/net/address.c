@@ -80,6 +80,15 @@ int address_from_socket(const struct sockaddr *socket, struct address *ret)
     return 0;
 }
 
+socklen_t address_to_socket(struct address address, uint16_t port, struct sockaddr_storage *ret)
+{
+    struct sockaddr_in ipv4 = { AF_INET, htons(port), { address.in6.s6_addr32[3] } };
+    struct sockaddr_in6 ipv6 = { AF_INET6, htons(port), .sin6_addr = address.in6 };
+    socklen_t length = is_ipv4(address) ? sizeof ipv4 : sizeof ipv6;
+    memcpy(ret, is_ipv4(address) ? (void *)&ipv4 : (void *)&ipv6, length);
+    return length;
+}
+
 bool address_equal(struct address a, struct address b)
 {
     return IN6_ARE_ADDR_EQUAL(&a.in6, &b.in6);
@@ -141,11 +150,18 @@ int address_policy_allow(struct address_policy *policy, const char *cidr, struct
     return 0;
 }
 
-const char *address_refusal(const struct address_policy *policy, struct address address)
+bool address_policy_lists(const struct address_policy *policy, struct address address)
 {
     for (size_t i = 0; i < policy->n_allowed; i++)
         if (range_holds(policy->allowed[i], address))
-            return NULL;
+            return true;
+    return false;
+}
+
+const char *address_refusal(const struct address_policy *policy, struct address address)
+{
+    if (address_policy_lists(policy, address))
+        return NULL;
     for (size_t i = 0; i < ARRAY_LEN(rules); i++) {
         struct address_range range;
         if (range_parse(rules[i].cidr, &range) < 0)
@@ -154,4 +170,9 @@ const char *address_refusal(const struct address_policy *policy, struct address 
             return rules[i].refusal;
     }
     return "reserved";
+}
+
+bool address_is_loopback(struct address address)
+{
+    return str_eq(address_refusal(&(struct address_policy){ 0 }, address), "loopback");
 }

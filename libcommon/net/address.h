@@ -14,7 +14,10 @@ struct address {
 /* Only the usual forms: a.b.c.d, or IPv6 with no brackets or zone. -EINVAL for anything else. */
 MUST_CHECK int address_parse(const char *text, struct address *ret);
 MUST_CHECK int address_from_socket(const struct sockaddr *socket, struct address *ret);
+/* Returns the length of *ret. */
+socklen_t address_to_socket(struct address address, uint16_t port, struct sockaddr_storage *ret);
 bool address_equal(struct address a, struct address b);
+bool address_is_loopback(struct address address);
 
 /* As a URL's host: IPv6 has brackets. */
 char *address_to_host(struct address address);
@@ -36,6 +39,9 @@ void address_policy_free(struct address_policy *policy);
 /* Adds ADDRESS/BITS, or one ADDRESS. Fails as bad_config. */
 MUST_CHECK int address_policy_allow(struct address_policy *policy, const char *cidr,
                                     struct rts_err *err);
+
+/* Whether one of the exceptions holds `address`. */
+bool address_policy_lists(const struct address_policy *policy, struct address address);
 
 /* The name of the rule that refuses `address`, such as "loopback", or NULL if none does. */
 const char *address_refusal(const struct address_policy *policy, struct address address);

@@ -76,8 +76,9 @@ int transfer_new(const char *ca_file, CURL **ret, struct rts_err *err)
     return 0;
 }
 
-static int drive(deadline_t deadline, CURLcode *ret)
+static int drive(transfer_tick_fn *tick, void *context, CURLcode *ret)
 {
+    struct transfer_wait wait = { .until = NO_DEADLINE, .fd = -1 };
     for (;;) {
         int running, queued;
         if (curl_multi_perform(multi, &running) != CURLM_OK)
@@ -87,22 +88,39 @@ static int drive(deadline_t deadline, CURLcode *ret)
             *ret = done->data.result;
             return 0;
         }
-        int left = deadline_left_ms(deadline);
-        if (left == 0)
-            return -ETIMEDOUT;
-        struct curl_waitfd stop = { .fd = cancel_fd(), .events = CURL_WAIT_POLLIN };
-        if (curl_multi_poll(multi, &stop, stop.fd >= 0, left, NULL) != CURLM_OK)
+        int r = tick(context, &wait);
+        if (r < 0)
+            return r;
+        /* Like poll(), libcurl passes over a descriptor of -1. */
+        struct curl_waitfd fds[] = {
+            { .fd = cancel_fd(), .events = CURL_WAIT_POLLIN },
+            { .fd = wait.fd, .events = CURL_WAIT_POLLIN },
+        };
+        if (curl_multi_poll(multi, fds, ARRAY_LEN(fds), deadline_left_ms(wait.until), NULL) !=
+            CURLM_OK)
             return -EIO;
-        if (stop.revents)
+        if (fds[0].revents)
             return -ECANCELED;
+        wait.is_readable = fds[1].revents != 0;
     }
+}
+
+int transfer_run_ticking(CURL *easy, transfer_tick_fn *tick, void *context, CURLcode *ret)
+{
+    if (curl_multi_add_handle(multi, easy) != CURLM_OK)
+        return -EIO;
+    int r = drive(tick, context, ret);
+    curl_multi_remove_handle(multi, easy);
+    return r;
+}
+
+static int keep_deadline(void *context, struct transfer_wait *wait)
+{
+    wait->until = *(const deadline_t *)context;
+    return deadline_left_ms(wait->until) == 0 ? -ETIMEDOUT : 0;
 }
 
 int transfer_run(CURL *easy, deadline_t deadline, CURLcode *ret)
 {
-    if (curl_multi_add_handle(multi, easy) != CURLM_OK)
-        return -EIO;
-    int r = drive(deadline, ret);
-    curl_multi_remove_handle(multi, easy);
-    return r;
+    return transfer_run_ticking(easy, keep_deadline, &deadline, ret);
 }

@@ -40,3 +40,17 @@ MUST_CHECK int transfer_new(const char *ca_file, CURL **ret, struct rts_err *err
  * of one process share their connections.
  */
 MUST_CHECK int transfer_run(CURL *easy, deadline_t deadline, CURLcode *ret);
+
+/* What a transfer waits for beside its own sockets. */
+struct transfer_wait {
+    deadline_t until;
+    int fd;           /* to be readable; -1 for none */
+    bool is_readable; /* how the last wait found it */
+};
+
+/* Called before each wait, to set it up. A negative errno ends the transfer with that result. */
+typedef int transfer_tick_fn(void *context, struct transfer_wait *wait);
+
+/* The same, for a caller that has work of its own to do meanwhile, and keeps its own deadlines. */
+MUST_CHECK int transfer_run_ticking(CURL *easy, transfer_tick_fn *tick, void *context,
+                                    CURLcode *ret);

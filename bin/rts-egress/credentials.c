@@ -1,0 +1,70 @@
+/* Reads a rule's secrets, and works out which parts of them are the ones worth stealing. */
+#include "credentials.h"
+
+#include "clerk.h"
+
+#include "secret/secret.h"
+
+#include <resolv.h>
+#include <strings.h>
+
+static void wipe_list(struct strv *list)
+{
+    for (size_t i = 0; i < list->len; i++)
+        explicit_bzero(list->items[i], strlen(list->items[i]));
+    strv_free(list);
+}
+
+void credentials_wipe(struct credentials *credentials)
+{
+    wipe_list(&credentials->headers);
+    wipe_list(&credentials->secrets);
+    secret_wipe_stack();
+}
+
+/* A server decodes these, and may quote what it found. Some take the token as the user's name. */
+static void add_basic_login(const char *encoded, struct strv *secrets)
+{
+    AUTO_SECRET login = { 0 };
+    size_t room = strlen(encoded);
+    int length = b64_pton(encoded, (unsigned char *)buf_reserve(&login, room), room);
+    if (length <= 0)
+        return;
+    buf_resize(&login, (size_t)length);
+    char *password = login.data;
+    const char *user = strsep(&password, ":");
+    strv_add(secrets, password && strlen(password) >= strlen(user) ? password : user);
+}
+
+/* A secret may bring its own scheme, as in "Bearer TOKEN", and an echo may well leave that out. */
+static void add_secrets(const char *secret, const char *value, struct strv *secrets)
+{
+    const char *rest = secret + strspn(secret, ALPHABET_ALNUM "-");
+    bool has_scheme = *rest == ' ' && strlen(rest) > (size_t)(rest - secret);
+    const char *token = has_scheme ? rest + strspn(rest, " ") : secret;
+    strv_add(secrets, token);
+    if (strncasecmp(value, "Basic ", strlen("Basic ")) == 0)
+        add_basic_login(value + strlen("Basic "), secrets);
+}
+
+int credentials_read(const struct proxy *proxy, int desk, const struct permit *permit,
+                     const char *host, struct credentials *ret, struct rts_err *err)
+{
+    JSON_EACH(it, permit->headers) {
+        const char *name = json_str(it.key);
+        deadline_t deadline = proxy_call_deadline(proxy);
+        JV_AUTO question = JSON_OBJECT_OF("rule", permit->rule, "host", host, "header", name);
+        AUTO_SECRET secret = { 0 };
+        int r = desk >= 0 && json_get_bool(it.value, "host")
+                    ? clerk_ask(desk, question, deadline, &secret, err)
+                    : secret_read(it.value, proxy->caller, deadline, &secret, err);
+        if (r < 0)
+            return rts_blame(err, err->code == RTS_CANCELLED ? RTS_CANCELLED : RTS_NO_CREDENTIAL,
+                             "the %s header for %s", name, permit->pattern);
+
+        strv_add(&ret->headers, name);
+        strv_addf(&ret->headers, "%s%s", json_get_str(it.value, "prefix") ?: "", secret.data);
+        add_secrets(secret.data, ret->headers.items[ret->headers.len - 1], &ret->secrets);
+    }
+    return 0;
+}

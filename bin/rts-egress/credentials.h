@@ -1,0 +1,16 @@
+/* One request's secrets. They exist from its admission to the end of its response. */
+#pragma once
+
+#include "policy.h"
+
+/* Starts as { 0 }. */
+struct credentials {
+    struct strv headers; /* names and values; see headers.h */
+    struct strv secrets; /* what a response must not hold */
+};
+
+void credentials_wipe(struct credentials *credentials);
+
+/* `desk` is the clerk's, or -1. The message of a failure is for the operator alone. */
+MUST_CHECK int credentials_read(const struct proxy *proxy, int desk, const struct permit *permit,
+                                const char *host, struct credentials *ret, struct rts_err *err);

@@ -1,0 +1,146 @@
+/* rts-egress: an HTTP proxy that reaches only listed hosts, and adds their credentials. */
+#include "listener.h"
+#include "supervisor.h"
+
+#include "audit/audit.h"
+#include "broker/egress.h"
+#include "cli/cli.h"
+#include "config/config.h"
+#include "config/egress.h"
+#include "state/routing.h"
+#include "json/result.h"
+
+#include <fcntl.h>
+
+static struct {
+    struct config_options config;
+    const char *socket, *listen, *channel;
+    struct strv clients;
+    bool host, attached;
+} options;
+
+static const struct cli_option option_table[] = {
+    CONFIG_OPTIONS(options.config),
+    { "socket", "PATH", "listen on a Unix socket", .string = &options.socket },
+    { "listen", "ADDRESS[:PORT]", "listen there, not on a free port of 127.0.0.1",
+      .string = &options.listen },
+    { "clients", "CIDR", "serve only these peers; may be repeated", .list = &options.clients },
+    { "channel", "KEY", "serve a guest: only the rules that list this channel",
+      .string = &options.channel },
+    { "host", NULL, "ask the spawning program for {\"host\":true} secrets", .flag = &options.host },
+    { "attached", NULL, "serve the rts program that started this one", .flag = &options.attached },
+    { 0 },
+};
+
+static const struct cli_program program = {
+    .name = "rts-egress",
+    .usage = "[OPTION]... [--socket PATH]\n[OPTION]... --listen ADDRESS[:PORT] [--clients CIDR]...",
+    .about = "Be an HTTP proxy for the hosts in the config's \"egress\" section, until SIGTERM.\n"
+             "/__broker/HOST/PATH goes to https://HOST/PATH with that host's credentials.",
+    .options = option_table,
+};
+
+static void proxy_free(struct proxy *proxy)
+{
+    json_drop(&proxy->config);
+    json_drop(&proxy->caller);
+    address_policy_free(&proxy->clients);
+}
+
+static int read_options(struct proxy *proxy, struct rts_err *err)
+{
+    if (options.socket && (options.listen || options.clients.len > 0))
+        return rts_fail(err, RTS_USAGE, "--socket cannot go with --listen or --clients");
+    for (size_t i = 0; i < options.clients.len; i++)
+        if (address_policy_allow(&proxy->clients, options.clients.items[i], err) < 0)
+            return rts_blame(err, RTS_USAGE, "--clients");
+    JV_AUTO channel = json_from_str(options.channel);
+    if (options.channel && channel_refine(&channel, err) < 0)
+        return rts_blame(err, RTS_USAGE, "--channel");
+    json_set(&proxy->caller, "channel", channel);
+    proxy->host = options.host;
+    if (options.host && cancel_watch(STDIN_FILENO, POLLRDHUP) < 0)
+        return rts_fail(err, RTS_USAGE,
+                        "--host needs stdin to be a pipe or a socket that stays open");
+    return 0;
+}
+
+/* What would otherwise show only as a run of 403s or 502s. */
+static int check_rules(const struct proxy *proxy, struct rts_err *err)
+{
+    jv section = json_peek(proxy->config, "egress");
+    bool allows_any = !options.channel && json_len(json_peek(section, "allow")) > 0;
+    JSON_EACH(rule, json_peek(section, "rules")) {
+        if (!egress_rule_is_for(rule.value, options.channel))
+            continue;
+        allows_any = true;
+        JSON_EACH(header, json_peek(rule.value, "headers"))
+            if (json_get_bool(header.value, "host") && !proxy->host)
+                return rts_fail(err, RTS_USAGE, "egress.rules[%zu].headers.%s needs --host",
+                                rule.index, json_str(header.key));
+    }
+    if (!allows_any)
+        rts_warn(err, "egress: %s, so every request will be refused",
+                 options.channel ? "no rule lists this channel" : "no host is allowed");
+    return 0;
+}
+
+static int announce(const struct listener *listener, struct rts_err *err)
+{
+    JV_AUTO result = JSON_OBJECT_OF("ok", jv_true());
+    json_extend(&result, listener->description);
+    result_add_warnings(&result, err);
+    for (size_t i = 0; i < err->n_warnings; i++)
+        cli_say("warning: %s", err->warnings[i]);
+    err->n_warnings = 0;
+    int r = json_write(STDOUT_FILENO, result, NO_DEADLINE);
+    return r < 0 ? rts_fail_errno(err, r, RTS_SYSTEM, "cannot write to stdout") : 0;
+}
+
+static int serve_by_options(struct proxy *proxy, struct rts_err *err)
+{
+    if (read_options(proxy, err) < 0 ||
+        config_load(&options.config, CONFIG_ANY, &proxy->config, err) < 0 ||
+        check_rules(proxy, err) < 0 || audit_check(proxy->config, err) < 0)
+        return -1;
+    CLEANUP(listener_close) struct listener listener = { .fd = -1 };
+    int r = options.socket ? listener_open_unix(options.socket, &listener, err)
+                           : listener_open_tcp(options.listen ?: "127.0.0.1",
+                                               options.clients.len > 0, &listener, err);
+    return r < 0 || announce(&listener, err) < 0 ? -1 : supervisor_run(proxy, listener.fd, err);
+}
+
+static int serve_attached(struct proxy *proxy, struct rts_err *err)
+{
+    if (fcntl(EGRESS_JOB_FD, F_GET_SEALS) < 0)
+        return rts_fail(err, RTS_USAGE, "--attached is for other rts programs");
+    struct json_bounds bounds = { RTS_MAX_ENVELOPE_BYTES, .max_values = 2L * RTS_MAX_JSON_VALUES };
+    JV_AUTO job = jv_invalid();
+    if (json_read(EGRESS_JOB_FD, &bounds, NO_DEADLINE, &job, err) < 0)
+        return rts_blame(err, RTS_SYSTEM, "the proxy's job");
+    if (!str_eq(json_get_str(job, "version"), RTS_VERSION))
+        return rts_fail(err, RTS_SYSTEM,
+                        "is version " RTS_VERSION
+                        ", unlike the program beside it; install rts again");
+    proxy->config = jv_copy(json_peek(job, "config"));
+    proxy->caller = jv_copy(json_peek(job, "caller"));
+    proxy->turn = json_get_str(job, "turn");
+    proxy->deadline = json_get_int(job, "deadline", NO_DEADLINE);
+    int r = cancel_watch(EGRESS_CONTROL_FD, POLLIN);
+    if (r < 0)
+        return rts_fail_errno(err, r, RTS_SYSTEM, "cannot watch the program that started this one");
+    return supervisor_run(proxy, EGRESS_LISTEN_FD, err);
+}
+
+int main(int argc, char **argv)
+{
+    struct rts_err err = { 0 };
+    CLEANUP(proxy_free)
+    struct proxy proxy = { .config = jv_invalid(),
+                           .caller = jv_invalid(),
+                           .deadline = NO_DEADLINE };
+    int r = cli_start(&program, argc, argv, NULL, &err);
+    if (r == 0)
+        r = options.attached ? serve_attached(&proxy, &err) : serve_by_options(&proxy, &err);
+    return cli_finish(r, jv_invalid(), &err);
+}

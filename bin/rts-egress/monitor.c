@@ -1,0 +1,161 @@
+/*
+ * One connection's requests, each in the same steps: receive, admit, resolve, read the secrets,
+ * forward, record. A step that fails ends the connection, and no later step runs.
+ */
+#include "monitor.h"
+
+#include "bounds.h"
+#include "failure.h"
+#include "forward.h"
+#include "parser.h"
+#include "record.h"
+#include "tunnel.h"
+
+#include "base/io.h"
+#include "confine/confine.h"
+#include "proc/proc.h"
+
+#include <sys/param.h>
+#include <sys/socket.h>
+
+struct exchange {
+    struct request request;
+    struct permit permit;
+    struct credentials credentials;
+    struct response response;
+    bool went_upstream;
+    int tunnel;
+};
+
+static void exchange_free(struct exchange *exchange)
+{
+    response_free(&exchange->response);
+    credentials_wipe(&exchange->credentials);
+    request_free(&exchange->request);
+    fd_close(&exchange->tunnel);
+}
+
+/* Before any secret is read, so that the copy of our memory holds none. Returns the wire. */
+static int fork_parser(int client, struct proc *ret)
+{
+    struct sockaddr_storage local = { 0 };
+    struct entrance entrance = { 0 };
+    AUTO_CLOSE_PAIR int wire[2] = { -1, -1 };
+    if (getsockname(client, (struct sockaddr *)&local, &(socklen_t){ sizeof local }) < 0 ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, wire) < 0)
+        return -errno;
+    entrance.is_tcp = address_from_socket((struct sockaddr *)&local, &entrance.address) == 0;
+    pid_t pid = fork();
+    if (pid < 0)
+        return -errno;
+    if (pid == 0)
+        parser_run(client, wire[1], entrance);
+    *ret = (struct proc){ .pid = pid, .leash = -1 };
+    return fd_take(&wire[0]);
+}
+
+static int carry_out(const struct monitor *monitor, struct exchange *exchange, struct rts_err *err)
+{
+    const struct proxy *proxy = monitor->proxy;
+    struct request *request = &exchange->request;
+    struct vetted vetted;
+    if (policy_admit(proxy, request, &exchange->permit, err) < 0 ||
+        policy_resolve(proxy, request, &vetted, err) < 0)
+        return -1;
+
+    if (request->form == FORM_TUNNEL) {
+        confine_wipe_environment(); /* no other request can follow */
+        exchange->went_upstream = true;
+        exchange->tunnel = tunnel_connect(request, &vetted, err);
+        return exchange->tunnel < 0 ? -1 : 0;
+    }
+    if (credentials_read(proxy, monitor->desk, &exchange->permit, request->host,
+                         &exchange->credentials, err) < 0)
+        return -1;
+    exchange->went_upstream = true;
+    screen_init(&exchange->response.screen, &exchange->credentials.secrets);
+    struct forward forward = { proxy, monitor->client, request, &exchange->credentials,
+                               &exchange->response };
+    return forward_run(&forward, &vetted, err);
+}
+
+static enum monitor_end put_on_record(const struct monitor *monitor,
+                                      const struct exchange *exchange,
+                                      const struct rts_err *failure, deadline_t began)
+{
+    if (!exchange->went_upstream && monitor->in_flood)
+        return MONITOR_TURNED_AWAY_UNWRITTEN;
+    const struct response *response = &exchange->response;
+    struct record record = {
+        .request = &exchange->request,
+        .route = exchange->permit.pattern,
+        .failure = failure,
+        .status = failure && !response->begun ? failure_status(failure)
+                                              : response->status ?: HTTP_STATUS_OK,
+        .credential = exchange->went_upstream && exchange->credentials.headers.len > 0,
+        .duration_ms = deadline_in(0) - began,
+    };
+    record_write(monitor->proxy, &record);
+    return exchange->went_upstream ? MONITOR_SERVED : MONITOR_TURNED_AWAY;
+}
+
+/* Returns whether another request may follow. */
+static bool serve_one(const struct monitor *monitor, int wire, enum monitor_end *end)
+{
+    const struct proxy *proxy = monitor->proxy;
+    struct rts_err err = { 0 };
+    CLEANUP(exchange_free)
+    struct exchange exchange = { .request.wire = wire, .tunnel = -1 };
+    exchange.response.request = &exchange.request;
+    int64_t patience = MIN(proxy_setting(proxy, "idleTimeoutMs"), EGRESS_HEAD_TIMEOUT_MS);
+    int r = request_receive(&exchange.request, deadline_in(patience), &err);
+    if (r > 0)
+        return false;
+
+    deadline_t began = deadline_in(0);
+    r = r ?: carry_out(monitor, &exchange, &err);
+    *end = put_on_record(monitor, &exchange, r < 0 ? &err : NULL, began);
+    if (exchange.tunnel >= 0) {
+        cancel_unwatch(monitor->client); /* what it sent before hanging up is still owed */
+        tunnel_run(proxy, &exchange.request, monitor->client, exchange.tunnel);
+        return false;
+    }
+
+    /* A response that has begun just stops, short of its length or its last chunk. */
+    AUTO_BUF rest = { 0 };
+    if (r == 0)
+        response_release(&exchange.response, SCREEN_ENDED, &rest);
+    else if (!exchange.response.begun)
+        failure_explain(&err, &rest);
+    return io_write_all(monitor->client, buf_span(&rest), proxy_idle_deadline(proxy)) == 0 &&
+           r == 0 && exchange.response.keep_alive;
+}
+
+/* Closing a socket with unread bytes resets it, and the client could lose our last words. */
+static void linger(int client)
+{
+    static char ignored[EGRESS_PIECE_BYTES];
+    deadline_t deadline = deadline_in(EGRESS_LINGER_MS);
+    shutdown(client, SHUT_WR);
+    while (wait_fd(client, POLLIN, deadline) == 0 && read(client, ignored, sizeof ignored) > 0)
+        continue;
+}
+
+enum monitor_end monitor_run(const struct monitor *monitor)
+{
+    enum monitor_end end = MONITOR_SERVED;
+    AUTO_PROC parser = { 0 };
+    AUTO_CLOSE int wire = fork_parser(monitor->client, &parser);
+    /* A client that has only stopped writing may still be waiting for its response. */
+    int r = wire < 0 ? wire : cancel_watch(monitor->client, 0);
+    if (r < 0) {
+        struct rts_err err = { 0 };
+        IGNORE(rts_fail_errno(&err, r, RTS_SYSTEM, "cannot serve a connection"));
+        return put_on_record(monitor, &(struct exchange){ 0 }, &err, deadline_in(0));
+    }
+    while (serve_one(monitor, wire, &end))
+        continue;
+    proc_end(&parser);
+    linger(monitor->client);
+    return end;
+}

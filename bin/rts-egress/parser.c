@@ -1,0 +1,267 @@
+/*
+ * The process that reads a client's HTTP. It is written to be worthless if subverted: it has no
+ * secret, network, file system or exec, and can only ask the monitor what the client could.
+ */
+#include "parser.h"
+
+#include "bounds.h"
+
+#include "base/io.h"
+#include "confine/confine.h"
+#include "proc/proc.h"
+
+#include <signal.h>
+#include <strings.h>
+#include <sys/prctl.h>
+
+static int stop(struct parser *parser, enum problem problem)
+{
+    parser->problem = problem;
+    return -1;
+}
+
+static void end_piece(struct parser *parser)
+{
+    struct buf *piece = &parser->piece;
+    while (piece->len > 0 && parser->place == IN_VALUE &&
+           strchr(" \t", piece->data[piece->len - 1]))
+        buf_resize(piece, piece->len - 1);
+    strv_add(&parser->parts, buf_str(piece));
+    buf_resize(piece, 0);
+}
+
+static int add_to_head(http_parser *http, unsigned place, struct span bytes)
+{
+    struct parser *parser = http->data;
+    if (parser->place == IN_BODY)
+        return 0; /* a trailer */
+    if (parser->place != place)
+        end_piece(parser);
+    parser->place = place;
+    parser->head_bytes += bytes.len;
+    if (parser->head_bytes > EGRESS_MAX_HEAD_BYTES || parser->parts.len > 2 * EGRESS_MAX_HEADERS)
+        return stop(parser, PROBLEM_SIZE);
+    if (memchr(bytes.data, '\0', bytes.len))
+        return stop(parser, PROBLEM_HEADER);
+    buf_add(&parser->piece, bytes);
+    return 0;
+}
+
+static int on_target(http_parser *http, const char *data, size_t length)
+{
+    return add_to_head(http, IN_TARGET, (struct span){ data, length });
+}
+
+static int on_name(http_parser *http, const char *data, size_t length)
+{
+    return add_to_head(http, IN_NAME, (struct span){ data, length });
+}
+
+static int on_value(http_parser *http, const char *data, size_t length)
+{
+    return add_to_head(http, IN_VALUE, (struct span){ data, length });
+}
+
+/* Counts the headers of this name, and gives the last one's value. */
+static size_t find_header(const struct parser *parser, const char *name, const char **ret)
+{
+    size_t count = 0;
+    for (size_t i = 1; i + 1 < parser->parts.len; i += 2) {
+        if (strcasecmp(parser->parts.items[i], name) == 0) {
+            *ret = parser->parts.items[i + 1];
+            count++;
+        }
+    }
+    return count;
+}
+
+/* The monitor frames the body anew, so all that matters is that there is one way to read it. */
+static enum problem measure_body(const struct parser *parser, struct wire_head *head)
+{
+    const http_parser *http = &parser->http;
+    const char *coding = "";
+    size_t codings = find_header(parser, "transfer-encoding", &coding);
+    bool chunked = http->flags & F_CHUNKED, counted = http->flags & F_CONTENTLENGTH;
+    if (codings != chunked || (counted && http->content_length > INT64_MAX) ||
+        (chunked && (counted || head->is_http_1_0 || strcasecmp(coding, "chunked") != 0)))
+        return PROBLEM_FRAMING;
+    head->body_bytes = chunked ? LENGTH_UNKNOWN : counted ? (int64_t)http->content_length : 0;
+    if (head->body_bytes != 0 && (http->method == HTTP_CONNECT || http->method == HTTP_HEAD))
+        return PROBLEM_FRAMING;
+    if (http->method == HTTP_CONNECT)
+        head->body_bytes = LENGTH_UNKNOWN;
+    return PROBLEM_NONE;
+}
+
+/* Any web page can make a browser send the path form, which needs no proxy setting. */
+static enum problem check_sender(const struct parser *parser, enum form form)
+{
+    const char *host = NULL, *site = NULL;
+    if (find_header(parser, "host", &host) > 1)
+        return PROBLEM_HEADER;
+    find_header(parser, "sec-fetch-site", &site);
+    bool foreign = str_in(site, STR_LIST("cross-site", "same-site")) ||
+                   (host && target_may_be_rebound(host, parser->entrance));
+    return form == FORM_PATH && foreign ? PROBLEM_BROWSER : PROBLEM_NONE;
+}
+
+static void add_string(struct buf *message, struct span text)
+{
+    buf_add(message, text);
+    buf_add_char(message, '\0');
+}
+
+static void add_path(struct buf *message, struct span path)
+{
+    if (!span_starts(path, "/"))
+        buf_add_char(message, '/');
+    for (size_t i = 0; i < path.len; i++) {
+        if ((unsigned char)path.data[i] > 0x7F)
+            buf_printf(message, "%%%02X", (unsigned char)path.data[i]);
+        else
+            buf_add_char(message, path.data[i]);
+    }
+    buf_add_char(message, '\0');
+}
+
+static int send_head(const struct parser *parser, struct wire_head head, struct target target)
+{
+    AUTO_BUF message = { 0 };
+    buf_add(&message, (struct span){ (const char *)&head, sizeof head });
+    add_string(&message, span_of(http_method_str(parser->http.method)));
+    add_string(&message, target.authority);
+    add_path(&message, target.path);
+    for (size_t i = 1; i < parser->parts.len; i++)
+        add_string(&message, span_of(parser->parts.items[i]));
+    return wire_send(parser->wire, WIRE_HEAD, buf_span(&message));
+}
+
+static int on_head(http_parser *http)
+{
+    struct parser *parser = http->data;
+    bool is_connect = http->method == HTTP_CONNECT;
+    end_piece(parser);
+    parser->place = is_connect ? IN_TUNNEL : IN_BODY;
+    http->upgrade = is_connect; /* any other upgrade is declined, by being ignored */
+
+    struct target target = { 0 };
+    struct wire_head head = { .keep_alive = http->http_minor > 0 && http_should_keep_alive(http),
+                              .is_http_1_0 = http->http_minor == 0 };
+    enum problem problem = http->http_major == 1 ? PROBLEM_NONE : PROBLEM_MALFORMED;
+    problem = problem ?: measure_body(parser, &head);
+    problem =
+        problem ?: target_split(parser->parts.items[0], is_connect, parser->entrance, &target);
+    problem = problem ?: check_sender(parser, target.form);
+    if (problem)
+        return stop(parser, problem);
+    head.form = target.form;
+    return send_head(parser, head, target) < 0 ? -1 : 0;
+}
+
+static int on_body(http_parser *http, const char *data, size_t length)
+{
+    const struct parser *parser = http->data;
+    return length ? wire_send(parser->wire, WIRE_DATA, (struct span){ data, length }) : 0;
+}
+
+static int on_end(http_parser *http)
+{
+    struct parser *parser = http->data;
+    if (parser->place == IN_TUNNEL)
+        return 0;
+    strv_free(&parser->parts);
+    parser->head_bytes = 0;
+    parser->place = IN_TARGET;
+    return http->flags & F_CHUNKED ? wire_send(parser->wire, WIRE_END, span_of("")) : 0;
+}
+
+static enum problem problem_of(enum http_errno error)
+{
+    switch (error) {
+    case HPE_HEADER_OVERFLOW:
+        return PROBLEM_SIZE;
+    case HPE_INVALID_URL:
+        return PROBLEM_TARGET;
+    case HPE_INVALID_HEADER_TOKEN:
+        return PROBLEM_HEADER;
+    case HPE_INVALID_CONTENT_LENGTH:
+    case HPE_UNEXPECTED_CONTENT_LENGTH:
+    case HPE_INVALID_CHUNK_SIZE:
+    case HPE_INVALID_TRANSFER_ENCODING:
+        return PROBLEM_FRAMING;
+    default:
+        return PROBLEM_MALFORMED;
+    }
+}
+
+bool parser_feed(struct parser *parser, struct span bytes)
+{
+    static const http_parser_settings callbacks = {
+        .on_url = on_target,
+        .on_header_field = on_name,
+        .on_header_value = on_value,
+        .on_headers_complete = on_head,
+        .on_body = on_body,
+        .on_message_complete = on_end,
+    };
+    size_t used = http_parser_execute(&parser->http, &callbacks, bytes.data, bytes.len);
+    enum http_errno error = HTTP_PARSER_ERRNO(&parser->http);
+    if (error != HPE_OK) {
+        char problem = (char)(parser->problem ?: problem_of(error));
+        IGNORE(wire_send(parser->wire, WIRE_PROBLEM, (struct span){ &problem, 1 }));
+        return false;
+    }
+    if (parser->place != IN_TUNNEL)
+        return true;
+    /* The rest is not HTTP, and the monitor copies it without looking. */
+    if (on_body(&parser->http, bytes.data + used, bytes.len - used) == 0)
+        IGNORE(wire_send(parser->wire, WIRE_END, span_of("")));
+    return false;
+}
+
+void parser_init(struct parser *parser, int wire, struct entrance entrance)
+{
+    *parser = (struct parser){ .wire = wire, .entrance = entrance };
+    http_parser_init(&parser->http, HTTP_REQUEST);
+    parser->http.data = parser;
+}
+
+void parser_free(struct parser *parser)
+{
+    buf_free(&parser->piece);
+    strv_free(&parser->parts);
+}
+
+enum { CLIENT_FD = 3, WIRE_FD };
+
+static int confine(int client, int wire)
+{
+    cancel_forget();
+    confine_wipe_environment();
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
+        return -errno;
+    /* Not even stderr, which may be the operator's terminal. */
+    int r = proc_arrange_fds((const int[]){ -1, -1, -1, client, wire }, WIRE_FD + 1);
+    r = r ?: confine_files(NULL, 0);
+    return r < 0 ? r : confine_syscalls(filter_compute);
+}
+
+void parser_run(int client, int wire, struct entrance entrance)
+{
+    static char piece[EGRESS_PIECE_BYTES];
+    struct parser parser;
+    parser_init(&parser, WIRE_FD, entrance);
+    if (confine(client, wire) < 0)
+        _exit(RTS_EXIT_OPERATOR);
+
+    /* The deadlines are the monitor's to keep. */
+    struct pollfd fds[] = { { CLIENT_FD, POLLIN, 0 }, { WIRE_FD, 0, 0 } };
+    while (wait_poll(fds, ARRAY_LEN(fds), NO_DEADLINE) == 0 && !fds[1].revents) {
+        ssize_t n = read(CLIENT_FD, piece, sizeof piece);
+        if (n < 0 && errno == EAGAIN)
+            continue;
+        if (n <= 0 || !parser_feed(&parser, (struct span){ piece, (size_t)n }))
+            break;
+    }
+    _exit(RTS_EXIT_OK);
+}

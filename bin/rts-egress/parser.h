@@ -1,0 +1,27 @@
+/* Turns a client's HTTP into messages on the wire. */
+#pragma once
+
+#include "target.h"
+
+#include <http_parser.h>
+
+struct parser {
+    http_parser http;
+    int wire;
+    struct entrance entrance;
+
+    struct buf piece;  /* the target, name or value that is arriving */
+    struct strv parts; /* the target, and then each header's name and value */
+    size_t head_bytes;
+    enum { IN_TARGET, IN_NAME, IN_VALUE, IN_BODY, IN_TUNNEL } place;
+    enum problem problem;
+};
+
+void parser_init(struct parser *parser, int wire, struct entrance entrance);
+void parser_free(struct parser *parser);
+
+/* Takes the next bytes, at most EGRESS_PIECE_BYTES. False once it wants no more. */
+bool parser_feed(struct parser *parser, struct span bytes);
+
+/* For a forked child: gives up all but the two sockets, and parses until either ends. */
+_Noreturn void parser_run(int client, int wire, struct entrance entrance);

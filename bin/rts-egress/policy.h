@@ -1,0 +1,22 @@
+/* Whether a request may go, with which rule's headers, and to which addresses. */
+#pragma once
+
+#include "proxy.h"
+#include "request.h"
+
+#include "net/resolve.h"
+
+/* Borrows from the config. */
+struct permit {
+    const char *pattern; /* the config's host that matched */
+    jv headers;          /* absent or empty if there are none to add */
+    size_t rule;         /* an index into "rules", if there are headers */
+};
+
+/* Decides from the request alone, with no lookup. Fails as refused. */
+MUST_CHECK int policy_admit(const struct proxy *proxy, const struct request *request,
+                            struct permit *ret, struct rts_err *err);
+
+/* Looks an admitted request's host up, once. */
+MUST_CHECK int policy_resolve(const struct proxy *proxy, const struct request *request,
+                              struct vetted *ret, struct rts_err *err);

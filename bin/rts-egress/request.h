@@ -1,0 +1,36 @@
+/* A request as the monitor knows it: checked, so that every part is safe to write into HTTP. */
+#pragma once
+
+#include "wire.h"
+
+#include "base/wait.h"
+#include "net/url.h"
+
+/* Starts as { .wire = … }. */
+struct request {
+    int wire;
+    enum form form;
+    char *method, *authority, *path; /* `path` has the query */
+    struct strv headers;
+    bool keep_alive, is_http_1_0;
+
+    struct url url; /* of the origin alone */
+    char *host;     /* as the config writes one */
+    int64_t port;
+
+    int64_t body_bytes, body_left; /* both LENGTH_UNKNOWN, until `body_left` becomes 0 */
+    struct buf unread;
+};
+
+void request_free(struct request *request);
+
+/* Waits for the next head. Returns 1 if none comes, which is how a connection usually ends. */
+MUST_CHECK int request_receive(struct request *request, deadline_t deadline, struct rts_err *err);
+
+/* Adds what has arrived of the body to an empty `unread`, without waiting. */
+MUST_CHECK int request_fill(struct request *request, struct rts_err *err);
+
+static inline bool request_is_read(const struct request *request)
+{
+    return request->body_left == 0 && request->unread.len == 0;
+}

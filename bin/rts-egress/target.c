@@ -1,0 +1,70 @@
+/* Splits a request's target. The Host header has no say in where a request goes. */
+#include "target.h"
+
+#include <http_parser.h>
+#include <strings.h>
+
+static struct span part_of(const char *text, const struct http_parser_url *url, int part)
+{
+    return (struct span){ text + url->field_data[part].off, url->field_data[part].len };
+}
+
+static bool is_localhost(const char *host)
+{
+    return strcasecmp(host, "localhost") == 0;
+}
+
+/* Through a sandbox's forwarder, we are any loopback address. */
+static bool names_us(struct span name, struct entrance entrance)
+{
+    AUTO_FREE char *host = xasprintf("%.*s", (int)name.len, name.data);
+    struct address address;
+    if (address_parse(host, &address) < 0)
+        return is_localhost(host);
+    return address_is_loopback(address) ||
+           (entrance.is_tcp && address_equal(address, entrance.address));
+}
+
+static struct target from_authority(enum form form, const char *text)
+{
+    size_t length = strcspn(text, "/?");
+    return (struct target){ form, { text, length }, span_of(text + length) };
+}
+
+static enum problem split_absolute(const char *text, struct entrance entrance, struct target *ret)
+{
+    struct http_parser_url url;
+    http_parser_url_init(&url);
+    bool https = strncasecmp(text, "https://", strlen("https://")) == 0;
+    if ((!https && strncasecmp(text, "http://", strlen("http://")) != 0) ||
+        http_parser_parse_url(text, strlen(text), false, &url) != 0)
+        return PROBLEM_TARGET;
+
+    *ret = from_authority(https ? FORM_HTTPS : FORM_HTTP, strstr(text, "//") + 2);
+    const char *inner = str_after(ret->path.data, PATH_FORM_PREFIX);
+    if (inner && !https && names_us(part_of(text, &url, UF_HOST), entrance))
+        *ret = from_authority(FORM_PATH, inner);
+    return PROBLEM_NONE;
+}
+
+enum problem target_split(const char *text, bool is_connect, struct entrance entrance,
+                          struct target *ret)
+{
+    const char *inner = str_after(text, PATH_FORM_PREFIX);
+    if (is_connect)
+        *ret = (struct target){ FORM_TUNNEL, span_of(text), span_of("") };
+    else if (inner)
+        *ret = from_authority(FORM_PATH, inner);
+    else
+        return *text == '/' ? PROBLEM_ROUTE : split_absolute(text, entrance, ret);
+    return PROBLEM_NONE;
+}
+
+bool target_may_be_rebound(const char *host, struct entrance entrance)
+{
+    if (!entrance.is_tcp || !address_is_loopback(entrance.address) || *host == '[')
+        return false;
+    AUTO_FREE char *name = xasprintf("%.*s", (int)strcspn(host, ":"), host);
+    struct address address;
+    return !is_localhost(name) && address_parse(name, &address) < 0;
+}

@@ -1,0 +1,24 @@
+/* Where a request wants to go. This runs in the parser. */
+#pragma once
+
+#include "wire.h"
+
+#include "net/address.h"
+
+/* Where the client reached us. */
+struct entrance {
+    bool is_tcp;
+    struct address address;
+};
+
+/* The spans are parts of the request's target. `path` has the query, and may lack its first /. */
+struct target {
+    enum form form;
+    struct span authority, path;
+};
+
+enum problem target_split(const char *text, bool is_connect, struct entrance entrance,
+                          struct target *ret);
+
+/* Whether a request with this Host header could come from a page whose name was rebound to us. */
+bool target_may_be_rebound(const char *host, struct entrance entrance);

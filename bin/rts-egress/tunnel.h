@@ -1,0 +1,11 @@
+/* CONNECT. */
+#pragma once
+
+#include "policy.h"
+
+/* Returns a socket that is connected to the first of the addresses to answer. */
+MUST_CHECK int tunnel_connect(const struct request *request, const struct vetted *vetted,
+                              struct rts_err *err);
+
+/* Says that the tunnel is open, and copies both ways until it ends or has been idle too long. */
+void tunnel_run(const struct proxy *proxy, struct request *request, int client, int upstream);
