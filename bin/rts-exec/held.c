@@ -52,11 +52,13 @@ static void search_socket(struct search *search, int task, const char *number)
         strstr(buf_str(&info), "scm_fds: ") && !strstr(buf_str(&info), "scm_fds: 0\n");
 }
 
-static void search_descriptors(struct search *search, int task)
+/* Whether they could be listed. */
+static bool search_descriptors(struct search *search, int task)
 {
     AUTO_CLOSE int table = openat(task, "fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     AUTO_STRV numbers = { 0 };
-    IGNORE(table >= 0 && dir_list(table, &numbers)); /* search_mappings notices a closed process */
+    if (table < 0 || dir_list(table, &numbers) < 0)
+        return false;
     for (const char *const *number = strv_list(&numbers); *number; number++) {
         struct stat st;
         if (fstatat(table, *number, &st, 0) < 0)
@@ -70,6 +72,7 @@ static void search_descriptors(struct search *search, int task)
         if (length < 0 ? errno == ENAMETOOLONG : path_within(path, search->at))
             count_file(search, &st);
     }
+    return true;
 }
 
 /* Whether the task had any. One that has exited has none, while its process may live on. */
@@ -111,8 +114,11 @@ static void search_process(struct search *search, const char *id, bool is_init)
         add_children(search, task);
         if (is_init)
             continue;
-        search_descriptors(search, task);
-        saw_mappings = saw_mappings || search_mappings(search, task);
+        /* They are closed to us if the task is undumpable, but also once it has exited. */
+        if (!search_descriptors(search, task))
+            search->held.hidden |= search_mappings(search, task);
+        else if (!saw_mappings)
+            saw_mappings = search_mappings(search, task);
     }
 }
 

@@ -28,7 +28,7 @@ static int open_root(const char *root, bool has_quota)
     struct stat st;
     /* As measuring does for the folders within. */
     if (has_quota && stat(root, &st) == 0 && S_ISDIR(st.st_mode) && access(root, R_OK | X_OK) < 0)
-        IGNORE(chmod(root, st.st_mode | S_IRUSR | S_IXUSR));
+        IGNORE(chmod(root, st.st_mode | S_IRWXU));
     AUTO_CLOSE int fd = open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return fd < 0 || access(root, X_OK) < 0 ? -errno : fd_take(&fd);
 }

@@ -63,7 +63,7 @@ static int add_folder(int parent, const char *name, int depth, struct walk *walk
         }
         walk->used.bytes += MIN(room_of_entry(&st), INT64_MAX - walk->used.bytes);
         if (walk->reopens && is_closed(&st))
-            IGNORE(fchmodat(dir, entry->d_name, st.st_mode | LISTABLE, AT_SYMLINK_NOFOLLOW));
+            IGNORE(fchmodat(dir, entry->d_name, st.st_mode | S_IRWXU, AT_SYMLINK_NOFOLLOW));
         if (S_ISDIR(st.st_mode))
             r = add_folder(dir, entry->d_name, depth + 1, walk);
     }
@@ -93,6 +93,6 @@ int room_measure_reopening(int dir, struct room quota, struct room *ret)
 {
     struct stat st;
     if (fstat(dir, &st) == 0 && is_closed(&st))
-        IGNORE(fchmod(dir, st.st_mode | LISTABLE));
+        IGNORE(fchmod(dir, st.st_mode | S_IRWXU));
     return measure(dir, (struct walk){ .quota = quota, .reopens = true }, ret);
 }

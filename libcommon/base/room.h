@@ -24,5 +24,5 @@ int64_t room_of_file(const struct stat *st);
  * -EACCES if it is closed to us.
  */
 MUST_CHECK int room_measure(int dir, struct room quota, struct room *ret);
-/* The same, but it first lets the owner list any folder that was closed to them. */
+/* The same, but it gives a folder that its owner cannot list the owner's rights back. */
 MUST_CHECK int room_measure_reopening(int dir, struct room quota, struct room *ret);

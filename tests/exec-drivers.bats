@@ -1,0 +1,73 @@
+#!/usr/bin/env bats
+# rts-exec under real container engines, in an image that has a shell and little else.
+# bats file_tags=root,once
+# shellcheck disable=SC2016 # these commands are for another shell
+
+load helpers/common
+load helpers/engines
+load helpers/exec
+load helpers/internet
+
+ALL=(docker podman podman-rootless)
+
+setup_file() {
+    engines_start "${ALL[@]}"
+    [[ -n ${ENGINES:-} ]] || return 0
+    local root=$BATS_FILE_TMPDIR/root name
+    add_programs "$root" sh cat head rm sleep setsid bash
+    for name in "${ALL[@]}"; do
+        build_image "$name" shell:test "$root" 'ENV PATH=/bin' 'ENTRYPOINT ["/bin/sleep"]'
+    done
+}
+teardown_file() { engines_stop; }
+
+setup() { exec_setup; }
+
+serves_under() {
+    use_driver "$1"
+    EXEC+=(--driver "${1%-*}" --image shell:test --at /workspace)
+    mkdir "$W/sub"
+    own "$W"
+
+    runs 'echo "$PWD $PATH $A $MODEL_API_KEY" >f; cat f /proc/self/mountinfo '"$T/secret"'; kill $$' --cwd sub --env 'A=a b'
+    holds '.exitCode == 143 and .stdout == "/workspace/sub /bin a b \n" and (.stderr | contains("Permission denied"))'
+    [[ $(stat -c %u "$W/sub/f") == "${ACCOUNT%:*}" ]]
+
+    # A file with no name, which only a look at the container's processes finds.
+    runs 'exec 3>a 4>b; rm a b; head -c 3M /dev/zero >&3; head -c 3M /dev/zero >&4; sleep 50' --quota-bytes 4194304
+    holds '.limit == "quota" and .exitCode == null and .timedOut == null'
+
+    starts "$(napping)"
+    eventually sleepers 3
+    kill "$PID"
+    finishes
+    holds .aborted
+    sleepers 0
+
+    # The image has no HTTP client, and nothing that the forwarder could need.
+    certificates DNS:site.test
+    internet
+    local outside=("${EXEC[@]}")
+    proxy
+    EXEC=("${outside[@]}" --egress "$T/egress.sock")
+    runs 'bash -c "exec 3<>/dev/tcp/127.0.0.1/${HTTP_PROXY##*:}
+        printf \"GET /__broker/site.test/ HTTP/1.1\\r\\nHost: x\\r\\nConnection: close\\r\\n\\r\\n\" >&3; cat <&3"; cat /proc/1/net/dev' --proc
+    holds '.stdout | contains("hello") and ([scan("\n *(eth|void|lo)[^ ]*:")] == [["lo"]])'
+    internet_saw --arg key "Bearer $KEY" '[.requests[].headers.authorization] == [$key]'
+    no_containers
+}
+
+@test "exec: runs, keeps to a quota, ends and reaches the proxy under docker" {
+    serves_under docker
+    EXEC+=(--image absent:test)
+    expect 2 "${EXEC[@]}" --approve <<<"$(asking true)"
+    holds '.error.code == "sandbox_unavailable"'
+}
+
+@test "exec: the same under podman" {
+    serves_under podman
+}
+
+@test "exec: the same under podman without root" {
+    serves_under podman-rootless
+}

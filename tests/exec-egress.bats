@@ -1,0 +1,85 @@
+#!/usr/bin/env bats
+# Real clients in the sandbox, through the real rts-egress, in a private internet.
+# shellcheck disable=SC2016 # these commands are for another shell
+
+load helpers/common
+load helpers/exec
+load helpers/internet
+
+setup() {
+    exec_setup
+    certificates DNS:site.test,DNS:other.test,DNS:third.test
+    internet
+    zone '{"third.test": ["44.0.0.3"]}'
+    proxy
+}
+
+# Demands that site.test was asked, and always with the key, which is nowhere that the command saw.
+key_was_used_unseen() {
+    [[ $output != *"$KEY"* ]]
+    run ! grep -rqF "$KEY" "$W"
+    internet_saw --arg key "Bearer $KEY" '[.requests[].headers.authorization] | unique == [$key]'
+}
+
+@test "exec: curl reaches a listed host with a key that it never sees" {
+    routes '{"/echo": {echo: true}}'
+    runs 'curl -fsS "$HTTP_PROXY/__broker/site.test/"; curl -s "$HTTP_PROXY/__broker/site.test/echo"
+        env; cat /proc/*/environ; ls -A /.rts' --env HTTP_PROXY=http://elsewhere
+    holds '.stdout | startswith("hello") and endswith("egress.sock\ninit\n")'
+    key_was_used_unseen
+
+    prints hellohello 'curl -fsS http://other.test/ https://other.test/ --cacert /ca.pem' --mount "$T/ca.pem:/ca.pem"
+    internet_saw '[.requests[].headers.authorization] == [null, null]'
+}
+
+@test "exec: other hosts, raw addresses and DNS fail, with the proxy or around it" {
+    tries='try() { "$@" >/dev/null 2>&1 && echo yes || echo no; }
+        for url in http://third.test/ https://third.test/ http://44.0.0.1/ "$HTTP_PROXY/__broker/third.test/"; do
+            try curl -fk "$url"
+        done
+        for host in other.test 44.0.0.1 127.0.0.1; do try curl -f --noproxy "*" "http://$host/"; done
+        try getent hosts site.test'
+    prints "$(printf 'no\n%.0s' {1..8})" "$tries"
+    internet_saw '.connections == [] and .queries == []'
+
+    EXEC=("${EXEC[@]:0:${#EXEC[@]}-2}")
+    prints "$(printf 'yes\n%.0s' {1..8})" "$tries" --network default --env HTTP_PROXY=http://44.0.0.1
+}
+
+@test "exec: the forwarder carries large bodies, more connections than it has room for, and a refusal" {
+    head -c 3000000 /dev/urandom >"$T/blob"
+    routes --arg file "$T/blob" '{"/blob": {$file}}'
+    runs 'curl -fsS http://other.test/blob -o copy && curl -fsS -T copy http://other.test/
+        curl -s -H Expect: -T copy -o /dev/null -w " %{http_code} " http://third.test/
+        curl -fsS --parallel --parallel-immediate --parallel-max 90 --no-progress-meter \
+            -H "Connection: close" "http://other.test/[1-90]" | wc -c'
+    holds '.stdout == "hello 403 450\n"'
+    cmp "$T/blob" "$W/copy"
+}
+
+# bats test_tags=once
+@test "exec: git clone and npm install work with a key that they never see" {
+    mkdir -p package
+    echo '{"name":"pad","version":"1.0.0"}' >package/package.json
+    tar -czf pad.tgz package
+    git -C package init -q -b main
+    git -C package add .
+    git -C package -c user.name=t -c user.email=t@site.test commit -qm first
+    git -C package update-server-info
+    (cd package/.git && find . -type f -printf '%P\n') | routes -R --arg dir "$T" '
+        ([inputs | {key: "/pad.git/\(.)", value: {file: "\($dir)/package/.git/\(.)"}}] | from_entries) + {
+        "/pad.tgz": {file: "\($dir)/pad.tgz"},
+        "/pad": {type: "application/json", text: {name: "pad", "dist-tags": {latest: "1.0.0"}, versions: {"1.0.0":
+            {name: "pad", version: "1.0.0", dist: {tarball: "http://127.0.0.1:3128/__broker/site.test/pad.tgz"}}}} | tojson}}'
+
+    # Node may be a version manager's, outside what a sandbox shows.
+    node_home=$(dirname "$(readlink -f "$(command -v node)")")
+    EXEC+=(--env "PATH=$node_home:/usr/local/bin:/usr/bin:/bin" --mount "${node_home%/bin}")
+    LIMIT=300 runs 'git clone -q "$HTTP_PROXY/__broker/site.test/pad.git" && mkdir app && cd app && echo {} >package.json &&
+        npm install --no-audit --no-update-notifier --registry "$HTTP_PROXY/__broker/site.test/" pad' \
+        --at /workspace --quota-bytes 50000000 --quota-files 1000 --default-timeout-ms 280000
+    holds '.exitCode == 0 and .limit == null'
+    cmp package/package.json "$W/pad/package.json"
+    cmp package/package.json "$W/app/node_modules/pad/package.json"
+    key_was_used_unseen
+}
