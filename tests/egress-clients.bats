@@ -43,7 +43,7 @@ start_both() {
     echo '{"name":"@team/thing","version":"1.0.0"}' >package/package.json
     tar czf package.tgz package
     client 0 NO_PROXY=127.0.0.1 npm install --prefix app --no-audit --no-update-notifier --fetch-retries 0 \
-        --replace-registry-host always --registry "$PROXY/__broker/site.test:8443/npm/" @team/thing
+        --replace-registry-host always --registry "$PROXY/__broker/site.test:8443/" @team/thing
     cmp package/package.json app/node_modules/@team/thing/package.json
     run ! grep -r "$TOKEN" app .npm
     egress_stop

@@ -219,6 +219,7 @@ hold_tunnel() {
     egress_stop
 }
 
+# bats test_tags=once
 @test "egress: a flood of refusals becomes one audit line, and hides no admitted request" {
     egress '{"allow":["site.test"]}'
     "$ENTER" curl -s --proxy "$PROXY" 'http://other.test/[1-280]' http://site.test/ >/dev/null

@@ -6,9 +6,9 @@
 //
 //   /sum       the method, the body's length and its SHA-256
 //   /duplex    each piece of the body, as soon as it comes
-//   /early     413, without reading the body
+//   /early     413, before the body has ended
 //   /pieces    the JSON array that is its body, a piece at a time; a number is a pause in ms
-//   /git/…     the repositories in DIR/git, and /npm/… the package DIR/package.tgz; both need
+//   /git/…     the repositories in DIR/git, and /@… the npm package DIR/package.tgz; both need
 //              $API_TOKEN as a bearer
 import { spawn } from "node:child_process";
 import { createHash } from "node:crypto";
@@ -26,6 +26,12 @@ async function sum(request, response) {
     const body = await buffer(request);
     const digest = createHash("sha256").update(body).digest("hex");
     response.end(`${request.method} ${body.length} ${digest}`);
+}
+
+// Ending the response would reset the connection, which the answer might not survive.
+function early(request, response) {
+    response.writeHead(413, { "content-length": 3 }).write("big");
+    request.resume();
 }
 
 async function pieces(request, response) {
@@ -63,8 +69,8 @@ async function git(request, response) {
 
 function npm(request, response) {
     if (request.url.endsWith(".tgz")) return response.end(fs.readFileSync(`${dir}/package.tgz`));
-    const name = decodeURIComponent(request.url.slice("/npm/".length));
-    const dist = { tarball: `https://${request.headers.host}/npm/${name}/-/package-1.0.0.tgz` };
+    const name = decodeURIComponent(request.url.slice(1));
+    const dist = { tarball: `https://${request.headers.host}/${name}/-/package-1.0.0.tgz` };
     const versions = { "1.0.0": { name, version: "1.0.0", dist } };
     response.setHeader("content-type", "application/json");
     response.end(JSON.stringify({ name, "dist-tags": { latest: "1.0.0" }, versions }));
@@ -76,14 +82,14 @@ const routes = {
     git,
     npm,
     duplex: (request, response) => request.pipe(response),
-    early: (_, response) => response.writeHead(413).end("too much"),
+    early,
 };
 
 function serve(request, response) {
     const { method, url, headers, socket } = request;
     const line = JSON.stringify({ method, url, headers, from: socket.remotePort });
     fs.appendFileSync(`${dir}/site.jsonl`, `${line}\n`);
-    const name = url.split(/[/?]/)[1];
+    const name = url.startsWith("/@") ? "npm" : url.split(/[/?]/)[1];
     const isTrusted = headers.authorization === `Bearer ${process.env.API_TOKEN}`;
     if (["git", "npm"].includes(name) && !isTrusted) return response.writeHead(401).end();
     Promise.resolve(routes[name](request, response)).catch(() => response.destroy());
