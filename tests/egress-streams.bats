@@ -240,6 +240,28 @@ is_gone() { [[ $(ps -o stat= -p "$1") =~ ^Z?$ ]]; }
     wait "$PID"
 }
 
+@test "egress: a guest's proxy has only its channel's secrets, and ends with its owner" {
+    export OTHER_TOKEN=other-channel-key
+    egress_config '{"allow":["other.test"],"rules":[{"host":"site.test","channels":["test:lobby"],"headers":'"$BEARER"'},
+        {"host":"other.test","channels":["test:other"],"headers":{"a":{"env":"OTHER_TOKEN"}}}]}' '"apiKey":{"env":"MODEL_API_KEY"}'
+    install -D "$RTS_TEST_BIN/egress-owner" "$RTS_PREFIX/bin/rts-egress" -t prefix/bin
+    for signal in TERM KILL; do
+        rm -f socket
+        background "$ENTER" prefix/bin/egress-owner test:lobby >socket 2>egress.err </dev/null
+        eventually test -s socket
+        proxy=$(children "$PID")
+        via 200 --noproxy '*' --unix-socket "$(<socket)" http://localhost/__broker/site.test/
+        via '403 host' --noproxy '*' --unix-socket "$(<socket)" http://localhost/__broker/other.test/
+        [[ $EUID != 0 || $(grep -zoE '^\w+(TOKEN|KEY)' "/proc/$proxy/environ" | tr '\0' ' ') == 'API_TOKEN ' ]]
+        kill -s "$signal" "$PID"
+        wait "$PID" || [[ $signal == KILL ]]
+        [[ $signal == KILL || ! -e $(<socket) && ! -e /proc/$proxy ]]
+        eventually is_gone "$proxy"
+    done
+    internet_saw --arg key "Bearer $TOKEN" '.connections == ["44.0.0.1", "44.0.0.1"] and .requests[0].headers.authorization == $key'
+    audited 'length == 4 and all([.turn, .channel, .principal] == ["t1", "test:lobby", "p1"])'
+}
+
 # How often some text is in a process's writable memory.
 count_in_memory() {
     python3 -Ic 'import sys

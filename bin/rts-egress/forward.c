@@ -175,7 +175,10 @@ int forward_run(const struct forward *forward, const struct vetted *vetted, stru
         r = try_address(&attempt, vetted->addresses[i]);
     if (r < 0)
         return -1;
-    if (attempt.code != CURLE_OK)
+    /* A server may answer in full and hang up while we are still sending. */
+    bool answered_early =
+        attempt.code == CURLE_SEND_ERROR && forward->response->framing == BODY_COUNTED;
+    if (attempt.code != CURLE_OK && !answered_early)
         return explain(attempt.code, r == 1, forward->request->host, err);
     return response_check_end(forward->response, err);
 }

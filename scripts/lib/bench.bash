@@ -45,6 +45,20 @@ start_model() {
     model_http=http://127.0.0.1:${ports[0]} model_https=https://127.0.0.1:${ports[1]}
 }
 
+# Starts the tests' private internet, with site.test and its DIR/cert.pem: start_internet DIR
+start_internet() {
+    local helpers=$here/../tests/helpers
+    mkdir "$1"
+    openssl req -x509 -days 2 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN=site.test \
+        -addext subjectAltName=DNS:site.test -keyout "$1/key.pem" -out "$1/cert.pem" 2>/dev/null
+    echo '{"site.test":["44.0.0.1"]}' >"$1/zone.json"
+    # It ends with this script, however that ends.
+    setpriv --pdeathsig TERM "$helpers/netns" "$1" node "$helpers/internet.mjs" "$1" "$1"/{key,cert}.pem &
+    until [[ -f $1/ready ]]; do
+        kill -0 $! && sleep 0.05 || return
+    done
+}
+
 # Runs a command as the account that the sandboxes run as.
 as_account() {
     if [[ $EUID == 0 ]]; then
