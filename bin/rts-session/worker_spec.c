@@ -98,6 +98,7 @@ int worker_describe(const struct session *session, struct sandbox_spec *spec, st
     sandbox_spec_init(spec, session->config, session->pi);
     spec->tmp_bytes = SESSION_TMP_BYTES;
     spec->limits.no_rlimits = true;
+    spec->limits.writes_only = quota > 0;
     /* It holds in /tmp too. */
     spec->limits.file_bytes = quota > 0 ? MAX(quota, SESSION_TMP_BYTES) : 0;
     describe_environment(session, &spec->env);

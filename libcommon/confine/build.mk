@@ -2,7 +2,7 @@
 
 FILTER_COMPILER := $(OBJ)/filter-compiler
 GENERATED_OBJECTS += $(OBJ)/filters.o
-PRODUCTS += $(SHARE)/seccomp.json $(SHARE)/seccomp-no-cgroup.json
+PRODUCTS += $(SHARE)/seccomp.json $(SHARE)/seccomp-no-cgroup.json $(SHARE)/seccomp-quota.json
 
 $(FILTER_COMPILER): $(wildcard libcommon/confine/compiler/*)
 	@mkdir -p $(@D)
@@ -21,3 +21,7 @@ $(SHARE)/seccomp.json: $(FILTER_COMPILER)
 $(SHARE)/seccomp-no-cgroup.json: $(FILTER_COMPILER)
 	@mkdir -p $(@D)
 	$< sandbox no_cgroup >$@
+
+$(SHARE)/seccomp-quota.json: $(FILTER_COMPILER)
+	@mkdir -p $(@D)
+	$< sandbox quota >$@

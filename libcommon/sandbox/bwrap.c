@@ -26,6 +26,14 @@ static bool is_under_rlimits(const struct sandbox *sandbox)
     return str_eq(sandbox->limited_by, "rlimit");
 }
 
+/* Empty if there is none. */
+static struct span second_filter_of(const struct sandbox *sandbox)
+{
+    if (is_under_rlimits(sandbox))
+        return filter_no_cgroup;
+    return sandbox->spec->limits.writes_only ? filter_quota : span_of(NULL);
+}
+
 /* Runs in the child, before bwrap. */
 static int enter_limits(void *context)
 {
@@ -82,7 +90,7 @@ static int write_options(const struct sandbox *sandbox, bool gated, struct rts_e
     STRV_ADD(&args, "--json-status-fd", "4", "--add-seccomp-fd", "5");
     if (gated)
         STRV_ADD(&args, "--block-fd", "7");
-    if (is_under_rlimits(sandbox))
+    if (second_filter_of(sandbox).len > 0)
         STRV_ADD(&args, "--add-seccomp-fd", "6");
 
     AUTO_BUF packed = { 0 };
@@ -121,8 +129,8 @@ static int launch(struct sandbox *sandbox, int options, bool gated)
     if (pipe2(status, O_CLOEXEC) < 0 || (gated && pipe2(gate, O_CLOEXEC) < 0))
         return -errno;
     AUTO_CLOSE int filter = io_sealed_file(filter_sandbox);
-    bool twice = is_under_rlimits(sandbox);
-    AUTO_CLOSE int second_filter = twice ? io_sealed_file(filter_no_cgroup) : -1;
+    bool twice = second_filter_of(sandbox).len > 0;
+    AUTO_CLOSE int second_filter = twice ? io_sealed_file(second_filter_of(sandbox)) : -1;
     if (filter < 0 || (twice && second_filter < 0))
         return filter < 0 ? filter : second_filter;
 
@@ -132,7 +140,7 @@ static int launch(struct sandbox *sandbox, int options, bool gated)
     struct proc_spec spec = {
         .argv = strv_list(&argv),
         .fds = { [ARGS_FD] = options, status[1], filter, second_filter, gate[0] },
-        .n_fds = gated ? FD_COUNT : FILTER_FD + 1,
+        .n_fds = gated ? FD_COUNT : FILTER_FD + 1 + twice,
         .keep = PROC_KEEP_ALL,
         .prepare = enter_limits,
         .orphaned = remove_cgroup,

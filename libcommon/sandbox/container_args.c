@@ -147,12 +147,18 @@ static void describe_podman(const struct sandbox_spec *spec, const struct contai
         STRV_ADD(args, "--userns", "keep-id");
 }
 
+static const char *name_filter(const struct sandbox_limits *limits,
+                               const struct engine_traits *traits)
+{
+    if (!traits->limits_memory && !limits->no_rlimits)
+        return "share/rts/seccomp-no-cgroup.json";
+    return limits->writes_only ? "share/rts/seccomp-quota.json" : "share/rts/seccomp.json";
+}
+
 static void describe_additions(const struct sandbox_spec *spec, const struct container_plan *plan,
                                struct strv *args)
 {
-    bool by_rlimit = !plan->traits.limits_memory && !spec->limits.no_rlimits;
-    AUTO_FREE char *filter =
-        path_installed(by_rlimit ? "share/rts/seccomp-no-cgroup.json" : "share/rts/seccomp.json");
+    AUTO_FREE char *filter = path_installed(name_filter(&spec->limits, &plan->traits));
     ADD_OPTION(args, "--security-opt", "seccomp=%s", filter);
     ADD_OPTION(args, "--label", LABEL_INSTALLATION "=%s", installation_id(spec->installation).hex);
     ADD_OPTION(args, "--label", LABEL_LEASE "=%s", basename(plan->lease_path));

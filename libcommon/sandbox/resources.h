@@ -13,4 +13,5 @@ struct sandbox_limits {
      */
     bool no_rlimits;
     int64_t file_bytes; /* the size of any one file; 0 is no limit */
+    bool writes_only;   /* with no_rlimits: no way to take disk space faster than by writing */
 };

@@ -76,26 +76,54 @@ static void add_all_others(struct rules *rules)
     }
 }
 
-static void add_policy(struct rules *rules, const struct policy *policy)
+static void add_refusals(struct rules *rules, const struct policy *policy)
 {
-    add_names(rules, 0, policy->allowed);
     add_names(rules, EPERM, policy->refused);
     add_names(rules, ENOSYS, policy->missing);
     add_names(rules, EOPNOTSUPP, policy->unsupported);
+}
+
+static void add_policy(struct rules *rules, const struct policy *policy)
+{
+    add_names(rules, 0, policy->allowed);
+    add_refusals(rules, policy);
     for (const struct condition *when = policy->conditions; when->call; when++)
         add_rule(rules, 0, *when);
     if (policy->refused_ioctls[0])
         add_ioctls(rules, policy->refused_ioctls);
 }
 
-/* `also`, if given, must name none of the calls that `policy` does. */
+/* Leaves an ioctl allowed only if its type is also among `types`, which are conditions on that. */
+static void narrow_ioctls(struct rules *rules, const struct condition *types)
+{
+    static struct rules wide;
+    wide = *rules;
+    rules->count = 0;
+    for (const struct rule *rule = wide.items; rule < wide.items + wide.count; rule++) {
+        if (rule->error || strcmp(rule->call, "ioctl") != 0) {
+            rules->items[rules->count++] = *rule;
+            continue;
+        }
+        for (const struct condition *type = types; type->call; type++)
+            if (!((rule->when.value ^ type->value) & rule->when.mask & type->mask))
+                add_rule(rules, 0,
+                         (struct condition){ "ioctl", 1, rule->when.mask | type->mask,
+                                             rule->when.value | type->value });
+    }
+}
+
+/* `also`, if given, must name none of the calls that `policy` does, but may narrow its ioctls. */
 static void expand(const struct policy *policy, const struct policy *also, struct rules *rules)
 {
     rules->count = 0;
     rules->default_error = policy->refused ? ENOSYS : EPERM;
     add_policy(rules, policy);
-    if (also)
+    if (also && strcmp(also->conditions->call, "ioctl") == 0) {
+        narrow_ioctls(rules, also->conditions);
+        add_refusals(rules, also);
+    } else if (also) {
         add_policy(rules, also);
+    }
     if (policy->refused)
         add_all_others(rules);
 }
