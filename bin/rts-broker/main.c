@@ -36,8 +36,8 @@ static int dispatch(const struct strv *command, jv *reply, struct rts_err *err)
     if (options.check + (options.list_tools != NULL) + (command->len > 0) != 1)
         return rts_fail(err, RTS_USAGE, "needs one of a command, --check and --list-tools");
     JV_AUTO config = jv_invalid();
-    if (config_load(&options.config, options.list_tools ? CONFIG_ANY : CONFIG_MODEL, &config, err) <
-        0)
+    enum config_need need = options.check ? CONFIG_AGENT : CONFIG_MODEL;
+    if (config_load(&options.config, options.list_tools ? CONFIG_ANY : need, &config, err) < 0)
         return -1;
     if (options.list_tools)
         return command_list_tools(config, options.list_tools, reply, err);

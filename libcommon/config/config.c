@@ -80,8 +80,11 @@ static int check(jv *config, enum config_need need, struct rts_err *err)
 {
     if (fields_check(*config, config_keys, config, err) < 0)
         return -1;
+    bool only_pi = json_len(json_peek(json_peek(*config, "pi"), "profiles")) > 0 &&
+                   !json_has(*config, "model") && !json_has(*config, "modelUrl");
+    bool needs_model = need == CONFIG_MODEL || (need == CONFIG_AGENT && !only_pi);
     for (const char *const *key = STR_LIST("model", "modelUrl"); *key; key++)
-        if (need == CONFIG_MODEL && !json_has(*config, *key))
+        if (needs_model && !json_has(*config, *key))
             return rts_fail(err, RTS_BAD_CONFIG, "%s: is missing, and a turn needs it", *key);
     if (check_turn_fits(config, err) < 0 || config_settle_places(config, err) < 0)
         return -1;

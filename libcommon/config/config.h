@@ -21,6 +21,7 @@ struct config_options {
 enum config_need {
     CONFIG_ANY,   /* without a file in the default place, the defaults serve */
     CONFIG_MODEL, /* "model" and "modelUrl" must be set */
+    CONFIG_AGENT, /* the same, unless it has neither and is for Pi mode alone */
 };
 
 /* Reads the file, gives up root, and only then looks at anything that the file names. */

@@ -125,7 +125,7 @@ check_secret() {
 check_secrets() {
     local name kind where
     case $key_kind in
-    none) finding key ok "none is sent to the model" ;;
+    none) [[ -z $model ]] || finding key ok "none is sent to the model" ;;
     command | host) finding key skip "apiKey comes from a $key_kind" ;;
     esac
     while read -r -d '' name && read -r -d '' kind && IFS= read -r -d '' where; do
@@ -169,12 +169,15 @@ trial_turn() {
         "text":"Answer with the one word OK."}'
 }
 
-check_turn() {
-    local listening
+make_trial_place() {
     make_scratch
     # In /tmp, since the account may not be able to enter root's TMPDIR.
     trial_place=$(as_account mktemp -d /tmp/rts-doctor.XXXXXX)
     at_exit+=('as_account rm -rf "$trial_place"')
+}
+
+check_turn() {
+    local listening
     read -r listening < <(exec "$bin/rts-standin" </dev/null 2>/dev/null) || listening=
     standin=$!
     at_exit+=('kill "$standin" 2>/dev/null')
@@ -231,6 +234,54 @@ check_mcp() {
     done < <(jq -r '.mcp[] | "\(.name) \(.apiKey.host == true)"' <<<"$config")
 }
 
+# Gives a trial session one request. Sets $result to its result, and $said to its worker's last line.
+trial_session() {
+    local config_options=(--config "$scratch/pi.json") status=0
+    show doctor 'pi_for_trial($place)' --arg place "$trial_place" <<<"$config" >"$scratch/pi.json"
+    call rts-session --events --profile "$1" doctor:check <<<"$2" || status=$?
+    said=$(show doctor last_words -s <<<"$result")
+    result=$(jq -c 'select(has("ok"))' <<<"$result")
+    return "$status"
+}
+
+advise_pi() {
+    case $code:$message in
+    *"a cgroup is required"*) advise_cgroup "$driver" ;;
+    *"make pi"* | *"has no image"*) echo "pi-worker.md says how to build the worker and its image." ;;
+    sandbox_unavailable:*) advise_sandbox "$driver" "$message" ;;
+    *) echo "Check the config's \"pi\" and its content; see pi.md." ;;
+    esac
+}
+
+check_pi_endpoint() {
+    if [[ $(jq '.pi | .apiKey.host or .oauthToken.host' <<<"$config") == true ]]; then
+        finding pi skip "$1: only your bot has the key"
+    elif trial_session "$1" '{"op":"turn","speaker":{"id":"doctor","name":"Doctor"},"text":"Answer with the one word OK."}'; then
+        finding pi ok "$1: its model answered"
+    else
+        read_failure
+        finding pi fail "$1: $message" "Check that profile's \"model\", and the \"upstream\" and key of \"pi\"."
+    fi
+}
+
+check_pi() {
+    local profile said
+    while read -r profile; do
+        flush
+        if ! trial_session "$profile" '{"op":"start"}'; then
+            read_failure
+            finding pi fail "$profile: $message${said:+: $said}" "$(advise_pi)"
+            continue
+        elif [[ $result == *'"limits":"cgroup"'* ]]; then
+            finding pi ok "$profile: $driver starts the worker, in a cgroup"
+        else
+            finding pi ok "$profile: $driver starts the worker"
+            finding pi warn "$profile: without a cgroup, nothing bounds its memory or CPU" "$(advise_cgroup "$driver")"
+        fi
+        ! given endpoint || check_pi_endpoint "$profile"
+    done < <(jq -r '.pi.profiles // {} | keys_unsorted[]' <<<"$config")
+}
+
 check_spending() {
     if ((quota_count)); then
         finding quotas ok "$quota_count in force"
@@ -252,7 +303,9 @@ run_checks() {
     check_spending
     flush
     check_state
-    check_sandbox && check_turn || return 0
+    make_trial_place
+    check_pi
+    [[ -n $model ]] && check_sandbox && check_turn || return 0
     if given endpoint; then
         flush
         check_endpoint

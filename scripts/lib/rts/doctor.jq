@@ -4,8 +4,9 @@ include "text";
 def nul_ended: tostring + "\u0000";
 
 def settings:
-    "\(.uid):\(.gid)", .driver, .model, (.apiKey // {none: true} | keys[0]), (.quotas | length),
-    .auditLog // "", .runRoot, .workspaceRoot, (.stateFile | sub("/[^/]*$"; ""))
+    "\(.uid):\(.gid)", .driver, .model // "", (.apiKey // {none: true} | keys[0]), (.quotas | length),
+    .auditLog // "", .runRoot, .workspaceRoot, (.stateFile | sub("/[^/]*$"; "")),
+    .pi.partyDir // empty
     | nul_ended;
 
 # The name, kind and place of each secret in a variable or a file.
@@ -16,9 +17,17 @@ def secrets:
     | ($path[:-1] | map(tostring) | join(".")), $path[-1], getpath($path) | nul_ended;
 
 def for_trial($place):
-    del(.tools, .mcp, .quotas, .maxConcurrentTurns, .auditLog, .initialChannels)
+    del(.tools, .mcp, .pi, .quotas, .maxConcurrentTurns, .auditLog, .initialChannels)
     + {runRoot: "\($place)/run", workspaceRoot: "\($place)/workspaces",
        stateFile: "\($place)/state/channels.json"};
+
+# Without the hooks, tools and servers, which only a real turn may call.
+def pi_for_trial($place):
+    for_trial($place) + {pi: (.pi | del(.tools, .mcp, .memory, .effort, .compaction, .profiles[].mcp)
+        | .partyDir = "\($place)/party")};
+
+# The last thing that a worker printed, from the lines of rts-session --events.
+def last_words: map(select(.message == "worker output").fields.line)[-1] // empty | printable;
 
 def with_standin($url):
     del(.apiKey, .apiKeyHeader, .proxy, .proxyAuth) + {model: "stand-in", modelUrl: $url};
