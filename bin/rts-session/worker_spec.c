@@ -104,7 +104,8 @@ int worker_describe(const struct session *session, struct sandbox_spec *spec, st
     describe_environment(session, &spec->env);
     describe_container(session, spec);
 
-    sandbox_spec_mount(spec, session->worker.link.broker.rundir.path, "/run/sandbox", false);
+    spec->run_dir = session->worker.link.broker.rundir.path;
+    sandbox_spec_mount(spec, spec->run_dir, "/run/sandbox", false);
     sandbox_spec_mount(spec, session->party.workspace_path, "/" PARTY_WORKSPACE, true);
     const char *content = json_get_str(session->pi, "content");
     if (content &&

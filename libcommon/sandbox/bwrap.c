@@ -54,7 +54,7 @@ static int enter_limits(void *context)
     return r ?: confine_limit(RLIMIT_CPU, bwrap->cpu_seconds, bwrap->cpu_seconds + 1);
 }
 
-static void remove_cgroup(void *context)
+static void clean_up_orphan(void *context)
 {
     const struct sandbox *sandbox = context;
     struct bwrap *bwrap = sandbox->state;
@@ -62,6 +62,7 @@ static void remove_cgroup(void *context)
     for (size_t i = 0; i < CGROUP_CONTROLLERS; i++)
         bwrap->cgroup.dirs[i].fd = -1;
     cgroup_remove(&bwrap->cgroup);
+    sandbox_orphaned(sandbox->spec);
 }
 
 static int choose_limits(struct sandbox *sandbox, struct rts_err *err)
@@ -143,7 +144,7 @@ static int launch(struct sandbox *sandbox, int options, bool gated)
         .n_fds = gated ? FD_COUNT : FILTER_FD + 1 + twice,
         .keep = PROC_KEEP_ALL,
         .prepare = enter_limits,
-        .orphaned = remove_cgroup,
+        .orphaned = clean_up_orphan,
         .context = sandbox,
     };
     int r = proc_start_io(&spec, sandbox->io, &sandbox->proc);

@@ -53,14 +53,20 @@ static int remove_container(struct container *container, bool twice, struct rts_
 }
 
 /* For when there is nobody to tell. The lease of a container left behind leads a sweep to it. */
-static void clean_up(void *context)
+static void clean_up(struct container *container)
 {
-    struct container *container = context;
     struct rts_err untold = { 0 };
     if (container->stage == STARTED)
         IGNORE(remove_container(container, true, &untold));
     if (container->lease.path && container->stage != LEFT_BEHIND)
         IGNORE(dir_remove_tree(AT_FDCWD, container->lease.path));
+}
+
+static void clean_up_orphan(void *context)
+{
+    const struct sandbox *sandbox = context;
+    clean_up(sandbox->state);
+    sandbox_orphaned(sandbox->spec);
 }
 
 static int prepare(struct sandbox *sandbox, struct rts_err *err)
@@ -127,8 +133,8 @@ static int launch(struct sandbox *sandbox)
         .fds = { [CONTAINER_ENV_FD] = env },
         .n_fds = CONTAINER_ENV_FD + 1,
         .keep = PROC_KEEP_GROUP,
-        .orphaned = clean_up,
-        .context = container,
+        .orphaned = clean_up_orphan,
+        .context = sandbox,
     };
     container->started_ms = wall_clock_ms();
     container->stage = STARTED;

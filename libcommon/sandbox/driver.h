@@ -37,6 +37,9 @@ static inline const char *sandbox_limiter(const struct sandbox_limits *limits, b
     return by_cgroup ? "cgroup" : limits->no_rlimits ? "none" : "rlimit";
 }
 
+/* What every driver's keeper does last, if we have died. */
+void sandbox_orphaned(const struct sandbox_spec *spec);
+
 /* For RLIMIT_CPU: a share of the CPU becomes that share of the time until the deadline. */
 int64_t sandbox_cpu_seconds(const struct sandbox_limits *limits, deadline_t deadline);
 

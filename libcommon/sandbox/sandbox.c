@@ -1,9 +1,11 @@
 /* The life of a sandbox, whichever driver runs it. Distrusts everything inside. */
 #include "sandbox/driver.h"
 
+#include "base/file.h"
 #include "sandbox/cgroup.h"
 #include "sandbox/engine.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 
 enum { WATCH_INTERVAL_MS = 10 };
@@ -29,6 +31,12 @@ int sandbox_start(const struct sandbox_spec *spec, struct proc_io *io, deadline_
     if (!ret->driver)
         return rts_fail(err, RTS_BAD_CONFIG, "there is no sandbox driver \"%s\"", spec->driver);
     return ret->driver->start(ret, err);
+}
+
+void sandbox_orphaned(const struct sandbox_spec *spec)
+{
+    if (spec->run_dir)
+        IGNORE(dir_remove_tree(AT_FDCWD, spec->run_dir));
 }
 
 int sandbox_fail_limit(const struct sandbox *sandbox, const char *limit, struct rts_err *err)

@@ -27,6 +27,7 @@ struct sandbox_spec {
     const char *driver;
     const char *installation; /* the runRoot: whose leftovers these would be */
     char *name;               /* of a container, before its random suffix */
+    const char *run_dir;      /* if set, a directory of ours that is removed should we be killed */
     struct strv labels;       /* of a container: KEY=VALUE */
 
     /* The read-only root. Under bwrap: `root`, or the system's programs, or only the mounts. */
