@@ -79,6 +79,7 @@ void input_take_lines(struct session *session)
         else
             take_line(session, line);
     }
+    session->input_paused = !input_has_room(session);
 }
 
 /* Not a slice, which would keep the images of every request before it. */
@@ -98,19 +99,33 @@ jv input_next_request(struct session *session)
     return remove_waiting(session, 0);
 }
 
-bool input_cancel_waiting(struct session *session, const char *request_id)
+int input_fail_cancelled(const struct session *session, struct rts_err *err)
 {
-    struct rts_err err = { 0 };
-    error_record(&err, RTS_CANCELLED, "the request was cancelled before it began");
-    size_t before = json_len(session->waiting);
-    for (size_t i = 0; i < json_len(session->waiting);) {
-        jv waiting = json_peek(json_at(session->waiting, i), "request");
-        if (request_id && !str_eq(request_id, json_get_str(waiting, "requestId"))) {
-            i++;
-            continue;
-        }
-        JV_AUTO request = remove_waiting(session, i);
-        output_result(&session->output, request, -1, jv_invalid(), &err);
+    if (session->output.host && session->input.ended)
+        return rts_fail(err, RTS_CANCELLED, "stdin ended, which under --host must stay open");
+    return rts_fail(err, RTS_CANCELLED, "the request was cancelled");
+}
+
+static bool is_meant(jv request, const char *request_id)
+{
+    return jv_is_valid(request) &&
+           (!request_id || str_eq(request_id, json_get_str(request, "requestId")));
+}
+
+bool input_cancel(struct session *session, const char *request_id)
+{
+    if (!session->cancelled && is_meant(session->output.request, request_id)) {
+        session->cancelled = true;
+        return true;
     }
-    return json_len(session->waiting) < before;
+    for (size_t i = 0; i < json_len(session->waiting); i++) {
+        if (is_meant(json_peek(json_at(session->waiting, i), "request"), request_id)) {
+            struct rts_err err = { 0 };
+            JV_AUTO request = remove_waiting(session, i);
+            output_result(&session->output, request, input_fail_cancelled(session, &err),
+                          jv_invalid(), &err);
+            return true;
+        }
+    }
+    return false;
 }

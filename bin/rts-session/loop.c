@@ -21,9 +21,10 @@ static void begin_closing(struct session *session)
 {
     if (session->closing)
         return;
-    session->closing = session->cancelled = true;
+    session->closing = true;
     cancel_hold();
-    input_cancel_waiting(session, NULL);
+    while (input_cancel(session, NULL))
+        continue;
 }
 
 static void list_fds(const struct session *session, struct pollfd *fds)
@@ -101,6 +102,8 @@ bool loop_step(struct session *session, int fd, deadline_t deadline)
     struct pollfd fds[FD_COUNT];
     list_fds(session, fds);
     fds[FD_AWAITED].fd = fd;
+    if (session->input_paused && input_has_room(session))
+        deadline = 0;
     /* Never 0, for which wait_poll would not look at the descriptors at all. */
     int r = wait_poll(fds, FD_COUNT, MAX(MIN(deadline, session->next_due), deadline_in(2)));
     if (r == 0)
@@ -116,10 +119,7 @@ int loop_wait(struct session *session, int fd, deadline_t deadline, struct rts_e
     const struct worker *worker = &session->worker;
     deadline_t turn_end = session->turn ? session->turn->deadline : NO_DEADLINE;
     if (session->cancelled)
-        return rts_fail(err, RTS_CANCELLED, "the request was cancelled%s",
-                        session->output.host && session->input.ended
-                            ? ": stdin ended, which under --host must stay open"
-                            : "");
+        return input_fail_cancelled(session, err);
     if (worker->in_use && worker->failure.code)
         return error_adopt(err, &worker->failure);
     if (deadline_left_ms(turn_end) == 0)

@@ -65,13 +65,7 @@ static int op_fresh(struct session *session, jv request, jv *reply, struct rts_e
 static int op_cancel(struct session *session, jv request, jv *reply, struct rts_err *err)
 {
     (void)err;
-    const char *target = json_get_str(request, "target");
-    jv running = session->output.request;
-    /* In a script's lines, the request to cancel may not have had a moment to start. */
-    bool hit = target && input_cancel_waiting(session, target);
-    if (jv_is_valid(running) && (!target || str_eq(target, json_get_str(running, "requestId"))))
-        hit = session->cancelled = true;
-    json_set(reply, "cancelled", hit);
+    json_set(reply, "cancelled", input_cancel(session, json_get_str(request, "target")));
     return 0;
 }
 

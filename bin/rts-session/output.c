@@ -43,8 +43,9 @@ void output_result(struct output *output, jv request, int r, jv reply, const str
 char *output_call(struct output *output, jv call)
 {
     char *id = xasprintf("%" PRId64, ++output->last_call);
-    JV_AUTO line = jv_copy(call);
-    json_set(&line, "id", id);
+    JV_AUTO line = JSON_OBJECT_OF("call", json_peek(call, "call"), "id", id);
+    json_extend(&line, call);
+    json_set(&line, "id", id); /* over a broker's */
     line_writer_add(&output->lines, line);
     return id;
 }

@@ -74,6 +74,7 @@ struct session {
     deadline_t next_due;  /* when the loop has something to do unasked */
 
     struct line_reader input;
+    bool input_paused; /* it may hold lines for which there was no room */
     struct output output;
     jv waiting;     /* [{request, bytes}], oldest first */
     bool cancelled; /* the running request is */
@@ -130,8 +131,9 @@ bool input_has_room(const struct session *session);
 void input_take_lines(struct session *session);
 /* The oldest waiting request, or absent. */
 jv input_next_request(struct session *session);
-/* Cancels the waiting requests with this id, or with NULL all of them. Returns whether it did. */
-bool input_cancel_waiting(struct session *session, const char *request_id);
+/* Cancels the oldest request, running or waiting, that has this id or with NULL any. */
+bool input_cancel(struct session *session, const char *request_id);
+int input_fail_cancelled(const struct session *session, struct rts_err *err);
 
 /* Turns: turn.c */
 

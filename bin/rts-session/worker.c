@@ -65,7 +65,7 @@ int worker_unclaim(struct session *session, int r, struct rts_err *err)
     struct worker *worker = &session->worker;
     int64_t idle_ms = json_get_int(session->pi, "idleStopMs", 0);
     worker->idle_deadline = idle_ms > 0 ? deadline_in(idle_ms) : NO_DEADLINE;
-    if (r < 0 && !worker_is_ready(worker))
+    if (r < 0 && (!worker_is_ready(worker) || err->code == RTS_TIMEOUT))
         worker_fail(worker, err);
     else
         watch_disk(session);

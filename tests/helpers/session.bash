@@ -78,9 +78,8 @@ exchange() {
 
 # Answers the call in $output: answer '"value":…'
 answer() {
-    [[ $output =~ \"id\":\"([0-9]+)\"[^}]*\}$ || $output =~ ^\{\"call\":\"[a-zA-Z]*\",\"id\":\"([0-9]+)\" ]]
-    CALL=${BASH_REMATCH[1]}
-    send "{\"id\":\"$CALL\",$1}"
+    [[ $output =~ ^\{\"call\":\"[a-zA-Z]*\",\"id\":\"([0-9]+)\" ]]
+    send "{\"id\":\"${BASH_REMATCH[1]}\",$1}"
 }
 
 # Ends its input, and demands this exit status. $output is the list of lines not yet read.
