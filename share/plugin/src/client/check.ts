@@ -9,8 +9,9 @@ export interface CheckedConfig extends Config {
     uid: number;
     gid: number;
     apiKey?: Secret;
+    proxyAuth?: Secret;
     tools: { name: string; host?: boolean }[];
-    mcp: { name: string; apiKey?: Secret }[];
+    mcp: { name: string; apiKey?: Secret; proxyAuth?: Secret }[];
 }
 
 /** Checks the programs, the config and the sandbox of a turn. Throws an RtsError. */

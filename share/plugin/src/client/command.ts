@@ -13,6 +13,9 @@ export interface Command {
     request?: object | undefined;
     /** By default ours, where the secrets that a config names are. */
     env?: NodeJS.ProcessEnv;
+    /** For a server, which prints its result and stays. */
+    onReady?(result: Line): void;
+    onStderr?(text: string): void;
 }
 
 export interface Ending {

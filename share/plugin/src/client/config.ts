@@ -4,9 +4,10 @@ import { closeSync, openSync, unlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { badConfig } from "./error.ts";
+import type { GuestTools } from "./guest-tools.ts";
 
 /** The contents of a config file; see rts-config(5). */
-export type Config = Readonly<Record<string, unknown>>;
+export type Config = Readonly<Record<string, unknown> & GuestTools>;
 
 /** Where a secret is. */
 export type Secret =
@@ -36,7 +37,9 @@ function refuseLoss(key: string, value: unknown): unknown {
     if (typeof value === "function") throw badConfig(`${key}: cannot be a function`);
     if (typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value)))
         throw badConfig(`${key}: cannot be ${value}, which is not a JSON number`);
-    return value;
+    if (!(value instanceof RegExp)) return value;
+    if (value.flags) throw badConfig(`${value}: a config cannot hold a RegExp's flags`);
+    return value.source;
 }
 
 export function configText(config: Config): string {

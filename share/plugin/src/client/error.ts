@@ -21,8 +21,8 @@ export class RtsError extends Error {
     /** What else the result held, such as the `usage` of a turn that failed. */
     readonly details: Readonly<Record<string, unknown>>;
 
-    constructor(failure: Failure, details: Record<string, unknown> = {}) {
-        super(failure.message);
+    constructor(failure: Failure, details: Record<string, unknown> = {}, options?: ErrorOptions) {
+        super(failure.message, options);
         this.code = failure.code;
         this.retryable = failure.retryable ?? false;
         this.reason = failure.reason;
@@ -34,6 +34,10 @@ export class RtsError extends Error {
 
 export function badConfig(message: string): RtsError {
     return new RtsError({ code: "bad_config", message });
+}
+
+export function cancelled(): RtsError {
+    return new RtsError({ code: "cancelled", message: "cancelled" });
 }
 
 export function messageOf(error: unknown): string {

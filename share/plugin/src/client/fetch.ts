@@ -3,6 +3,7 @@ import { isIP } from "node:net";
 import type { Command } from "./command.ts";
 import type { ProgramOptions } from "./config.ts";
 import { badConfig, RtsError } from "./error.ts";
+import { flag, flags } from "./flags.ts";
 import { run } from "./run.ts";
 import { runSync } from "./run-sync.ts";
 
@@ -73,14 +74,9 @@ function refuseSeams(options: object): void {
         );
 }
 
-function flag(name: string, value: string | number | boolean | undefined): string[] {
-    if (value === undefined || value === false) return [];
-    return value === true ? [name] : [name, String(value)];
-}
-
 /** The URL and the headers go on stdin, since a command line is public. */
 function fetchCommand(args: string[], request: object, options: PublicUrlOptions): Command {
-    const ranges = (options.allowCidrs ?? []).flatMap((range) => flag("--allow-cidr", range));
+    const ranges = flags("--allow-cidr", options.allowCidrs);
     return {
         program: "rts-safefetch",
         args: [...args, ...ranges, ...flag("--timeout-ms", options.timeoutMs)],
@@ -126,13 +122,9 @@ async function ask<T>(args: string[], request: object, options: PublicUrlOptions
     }
 }
 
-/** GETs a URL, connecting only to public addresses at every hop. A 4xx or 5xx is a result. */
-export async function safeFetch(
-    url: string | URL,
-    options: SafeFetchOptions = {},
-): Promise<SafeFetchResult> {
+function get<T>(form: string, url: string | URL, options: SafeFetchOptions): Promise<Head & T> {
     const args = [
-        "--base64",
+        form,
         "--stdin-headers",
         ...flag("--max-bytes", options.maxBytes),
         ...flag("--max-redirects", options.maxRedirects),
@@ -141,7 +133,15 @@ export async function safeFetch(
         ...flag("--ca-file", options.caFile),
     ];
     const request = { url: String(url), headers: Object.fromEntries(new Headers(options.headers)) };
-    const answer = await ask<Head & { base64: string }>(args, request, options);
+    return ask(args, request, options);
+}
+
+/** GETs a URL, connecting only to public addresses at every hop. A 4xx or 5xx is a result. */
+export async function safeFetch(
+    url: string | URL,
+    options: SafeFetchOptions = {},
+): Promise<SafeFetchResult> {
+    const answer = await get<{ base64: string }>("--base64", url, options);
     return {
         url: answer.url,
         status: answer.status,
@@ -149,6 +149,17 @@ export async function safeFetch(
         headers: headersOf(answer),
         data: new Uint8Array(Buffer.from(answer.base64, "base64")),
     };
+}
+
+/** A page as plain text, its HTML parsed in a confined process. Only a 2xx is a result. */
+export async function fetchText(
+    url: string | URL,
+    options: SafeFetchOptions = {},
+): Promise<string> {
+    const { status, text } = await get<{ text: string }>("--readable", url, options);
+    if (status < 300) return text;
+    const message = `the server answered with status ${status}`;
+    throw new RtsError({ code: "upstream", reason: "status", status, message });
 }
 
 /** It connects to nothing, and so pins nothing: fetch the URL with `safeFetch`. */

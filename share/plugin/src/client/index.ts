@@ -2,10 +2,28 @@
 export { type ReplyOptions, replyChunks } from "../text/reply.ts";
 export { scrubDiagnostic } from "../text/scrub.ts";
 export { type CheckedConfig, checkInstallation } from "./check.ts";
+export {
+    type Checkpoint,
+    type CheckpointOptions,
+    type RewindOptions,
+    type RewindReport,
+    WorkspaceCheckpoints,
+} from "./checkpoints.ts";
 export type { Config, ProgramOptions, RtsOptions, Secret } from "./config.ts";
+export {
+    type BrokerHeaders,
+    type BrokerRule,
+    type CredentialBroker,
+    type CredentialBrokerOptions,
+    createCredentialBroker,
+    type EgressListener,
+    type HeaderHook,
+    type ListenOptions,
+} from "./credential-broker.ts";
 export { RtsError } from "./error.ts";
 export {
     assertPublicUrl,
+    fetchText,
     isPublicAddress,
     type PublicUrlOptions,
     ResponseTooLargeError,
@@ -14,6 +32,15 @@ export {
     safeFetch,
     UnsafeUrlError,
 } from "./fetch.ts";
+export { createFsTools, type DocsPlace, type FsApprovals, type FsToolOptions } from "./fs-tools.ts";
+export type {
+    DocsConfig,
+    DocsRoot,
+    EgressConfig,
+    EgressRule,
+    FilesConfig,
+    ShellConfig,
+} from "./guest-tools.ts";
 export { failureNotice } from "./notice.ts";
 export {
     describePrecheck,
@@ -24,6 +51,8 @@ export {
     runPrecheck,
 } from "./precheck.ts";
 export type { RunOptions } from "./run.ts";
+export type { CommandRule, ShellRule } from "./shell-rules.ts";
+export { createShellTool, type ShellResult, type ShellToolOptions } from "./shell-tool.ts";
 export {
     type Admission,
     type ChannelStatus,
@@ -33,8 +62,11 @@ export {
     type State,
     state,
 } from "./state.ts";
+export type { ApprovalRequest, CallContext, Tool } from "./tool.ts";
 export {
+    type ApproveHook,
     type KeyHook,
+    type ProxyAuthHook,
     runTurn,
     type Speaker,
     type ToolContext,

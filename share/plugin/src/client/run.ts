@@ -3,7 +3,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import type { Readable } from "node:stream";
 import { type Command, conclude, type Ending, type Line, launch, parseLine } from "./command.ts";
 import type { RtsOptions } from "./config.ts";
-import { RtsError } from "./error.ts";
+import { cancelled } from "./error.ts";
 import type { HostCalls } from "./host-calls.ts";
 
 /** Longer than a cancelled program can need to remove a container. */
@@ -42,18 +42,16 @@ function converse(child: ChildProcess, command: Command, host?: HostCalls): Prom
     child.stdin?.on("error", () => {});
     child.stderr?.setEncoding("utf8").on("data", (chunk: string) => {
         ending.stderr = (ending.stderr + chunk).slice(-STDERR_TAIL_CHARS);
+        command.onStderr?.(chunk);
     });
     onLines(child.stdout, (line) => {
-        if ("ok" in line) ending.result = line;
-        else host?.receive(line, send);
+        if (!("ok" in line)) return host?.receive(line, send);
+        ending.result = line;
+        if (line.ok === true) command.onReady?.(line);
     });
     if (command.request) send(command.request);
     if (!host) child.stdin?.end();
     return ended;
-}
-
-function cancelled(): RtsError {
-    return new RtsError({ code: "cancelled", message: "cancelled" });
 }
 
 export async function run<T>(command: Command, options: RunOptions, host?: HostCalls): Promise<T> {

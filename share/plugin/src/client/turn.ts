@@ -8,6 +8,7 @@ import {
     hookNamed,
 } from "./host-calls.ts";
 import { type RunOptions, run } from "./run.ts";
+import { type ApprovalRequest, isApproved } from "./tool.ts";
 
 export interface Speaker {
     id: string;
@@ -52,6 +53,13 @@ export type ToolHook = (
 /** Asked before each call. Without a key the call fails, and no other key is tried. */
 export type KeyHook = (scope: TurnScope) => Awaitable<string | undefined>;
 
+/** `server` names the MCP server whose proxy it is; the model's has none. Gives `user:password`. */
+export type ProxyAuthHook = (
+    scope: TurnScope & { server?: string | undefined },
+) => Awaitable<string | undefined>;
+/** Only `true` lets the call run. */
+export type ApproveHook = (request: ApprovalRequest & TurnScope) => Awaitable<boolean>;
+
 /** What answers for the secrets and tools that the config marks `"host": true`. */
 export interface TurnHooks {
     apiKey?: KeyHook | undefined;
@@ -59,6 +67,9 @@ export interface TurnHooks {
     mcpKeys?: Readonly<Record<string, KeyHook>> | undefined;
     /** By the tool's name. */
     tools?: Readonly<Record<string, ToolHook>> | undefined;
+    proxyAuth?: ProxyAuthHook | undefined;
+    /** For the guests' shell and file tools. Without it, a call that needs approval is denied. */
+    approve?: ApproveHook | undefined;
 }
 
 export interface TurnOptions extends RunOptions, HostOptions, TurnHooks {}
@@ -83,6 +94,14 @@ export async function runTurn(
             apiKey: () => answerWithKey(() => options.apiKey?.(scope())),
             mcpKey: (call) =>
                 answerWithKey(() => hookNamed(options.mcpKeys, call.server)?.(scope())),
+            proxyAuth: ({ server }) =>
+                answerWithKey(() =>
+                    options.proxyAuth?.({ ...scope(), server: server as string | undefined }),
+                ),
+            async approve({ name, input }, signal) {
+                const asked = { name, input, signal } as ApprovalRequest;
+                return { value: await isApproved({ ...asked, ...scope() }, options) };
+            },
             async tool(call, signal) {
                 const tool = hookNamed(options.tools, call.name);
                 if (!tool) throw new Error("the option tools has no function of that name");

@@ -2,6 +2,7 @@
 export { RtsError } from "../client/error.ts";
 export {
     assertPublicUrl,
+    fetchText,
     isPublicAddress,
     type PublicUrlOptions,
     ResponseTooLargeError,
@@ -11,6 +12,8 @@ export {
     UnsafeUrlError,
 } from "../client/fetch.ts";
 export type { Speaker as SandboxSpeaker } from "../client/turn.ts";
+export type { ResearchTools, SandboxResearchOptions } from "../research/options.ts";
+export { SandboxResearchWorker } from "../research/worker.ts";
 export { isSandboxAddress } from "./admission.ts";
 export { SandboxChannelStore } from "./channel-store.ts";
 export { type SandboxClaimOptions, sandboxClaim } from "./claim.ts";

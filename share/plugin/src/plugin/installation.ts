@@ -1,13 +1,14 @@
 // The programs, config and hooks that turns run with, checked against each other.
 import { resolve } from "node:path";
 import { type CheckedConfig, checkInstallation } from "../client/check.ts";
-import type { Config, RtsOptions, Secret } from "../client/config.ts";
+import { type Config, type RtsOptions, type Secret, warn } from "../client/config.ts";
 import { badConfig } from "../client/error.ts";
 import type { KeyHook } from "../client/turn.ts";
 import { saveConfig } from "./config-file.ts";
 import {
     explainImage,
     type Hooks,
+    MODEL_PROXY,
     refuseBesideFile,
     refuseSeams,
     type SandboxRuntimeOptions,
@@ -25,10 +26,12 @@ const isFromHost = (secret: Secret | undefined) => secret !== undefined && "host
 /** The settings that do more than name a hook. */
 function ownSettings(settings: Config, hooks: Hooks): [string, unknown][] {
     const count = (list: unknown) => (Array.isArray(list) ? list.length : -1);
+    const servers = Object.keys({ ...hooks.mcpKeys, ...hooks.proxyLogins });
     const onlyHooks: Config = {
         apiKey: hooks.apiKey !== undefined,
+        proxyAuth: MODEL_PROXY in hooks.proxyLogins,
         tools: count(settings.tools) === Object.keys(hooks.tools).length,
-        mcp: count(settings.mcp) === Object.keys(hooks.mcpKeys).length,
+        mcp: count(settings.mcp) === servers.filter((name) => name !== MODEL_PROXY).length,
     };
     return Object.entries(settings).filter(([key]) => onlyHooks[key] !== true);
 }
@@ -49,6 +52,18 @@ function matchHooks({ apiKey, tools, mcp }: CheckedConfig, hooks: Hooks): void {
     matchNames("", isFromHost(apiKey) ? ["apiKey"] : [], hooks.apiKey ? ["apiKey"] : []);
     matchNames("tool ", names(tools.filter(({ host }) => host)), Object.keys(hooks.tools));
     matchNames("the key of MCP server ", names(servers), Object.keys(hooks.mcpKeys));
+}
+
+function matchProxyHooks({ proxyAuth, mcp }: CheckedConfig, hooks: Hooks): void {
+    const label = (name: string) => (name === MODEL_PROXY ? "the model" : `MCP server ${name}`);
+    const asked = [{ name: MODEL_PROXY, proxyAuth }, ...mcp]
+        .filter((entry) => isFromHost(entry.proxyAuth))
+        .map(({ name }) => label(name));
+    matchNames("the proxyAuth of ", asked, Object.keys(hooks.proxyLogins).map(label));
+}
+
+function asksForApproval({ files, shell }: CheckedConfig): boolean {
+    return Boolean(shell?.needsApproval || files?.needsApproval?.length);
 }
 
 export class Installation {
@@ -72,6 +87,9 @@ export class Installation {
         const checked = explainImage(options, () => checkInstallation(rts));
         if (isFromHost(checked.apiKey) && options.apiKey === undefined) hooks.apiKey = host?.login;
         matchHooks(checked, hooks);
+        matchProxyHooks(checked, hooks);
+        if (asksForApproval(checked) && !hooks.approve)
+            warn(rts, "there is no option approve, so every call that needs approval is denied");
 
         // The account can rewrite a file in its own directory, so root does not ask it again.
         this.rts = { ...rts, user: `${checked.uid}:${checked.gid}` };

@@ -2,8 +2,19 @@
 import type { ChannelKey } from "pi-roundtable";
 import type { Config, ProgramOptions, Secret } from "../client/config.ts";
 import { badConfig, RtsError } from "../client/error.ts";
-import type { Awaitable } from "../client/host-calls.ts";
-import type { KeyHook, Speaker, ToolHook, ToolResult } from "../client/turn.ts";
+import type { ContainerLimits, GuestTools } from "../client/guest-tools.ts";
+import { type Awaitable, hookNamed } from "../client/host-calls.ts";
+import type { ApprovalRequest } from "../client/tool.ts";
+import type {
+    ApproveHook,
+    KeyHook,
+    ProxyAuthHook,
+    Speaker,
+    ToolHook,
+    ToolResult,
+} from "../client/turn.ts";
+
+export type { ContainerLimits };
 
 export interface SandboxCredentialScope {
     channel: ChannelKey;
@@ -33,14 +44,9 @@ export interface McpServer {
     name: string;
     url: string;
     apiKey?: KeySource;
+    proxy?: string;
+    proxyAuth?: KeySource;
     tools: readonly (ToolSpec & { remoteName?: string })[];
-}
-
-export interface ContainerLimits {
-    memoryMb?: number;
-    cpus?: number;
-    pids?: number;
-    require?: "cgroup";
 }
 
 /** What sandbox() and precheckScriptRunner() both take. */
@@ -61,11 +67,15 @@ export interface ContainerOptions {
     [key: string]: unknown;
 }
 
-export interface SandboxRuntimeOptions extends ContainerOptions {
+export interface SandboxRuntimeOptions extends ContainerOptions, GuestTools {
     model?: string;
     modelUrl?: string;
     /** `false` sends no credential. */
     apiKey?: KeySource | false;
+    /** A function gives `user:password`. */
+    proxyAuth?: KeySource;
+    /** Asked about each shell command or file tool that needs approval. Only `true` lets it run. */
+    approve?(request: ApprovalRequest & SandboxCredentialScope): Awaitable<boolean>;
     prompt?: string;
     timeZone?: string;
     allowHttp?: boolean;
@@ -78,14 +88,21 @@ export interface SandboxRuntimeOptions extends ContainerOptions {
         | Pick<HostTool, "name" | "run">
         | (ToolSpec & { command: readonly string[] })
     )[];
-    mcp?: readonly (McpServer | Pick<McpServer, "name" | "apiKey">)[];
+    mcp?: readonly (McpServer | Pick<McpServer, "name" | "apiKey" | "proxyAuth">)[];
 }
 
 export interface Hooks {
     apiKey: KeyHook | undefined;
     mcpKeys: Record<string, KeyHook>;
     tools: Record<string, ToolHook>;
+    approve: ApproveHook | undefined;
+    /** By the MCP server's name, or MODEL_PROXY. */
+    proxyLogins: Record<string, KeyHook>;
+    proxyAuth: ProxyAuthHook;
 }
+
+/** No server has this name. */
+export const MODEL_PROXY = "";
 
 const FROM_HOST: Secret = { host: true };
 
@@ -146,22 +163,34 @@ function extract(entry: Config, key: string, hooks: Record<string, unknown>, mar
     return { name, ...rest, ...mark };
 }
 
+function serverSettings(server: Config, hooks: Hooks): Config {
+    const keyed = extract(server, "apiKey", hooks.mcpKeys, { apiKey: FROM_HOST });
+    return extract(keyed, "proxyAuth", hooks.proxyLogins, { proxyAuth: FROM_HOST });
+}
+
 /** A key that this package does not know is the config's, where the programs check it. */
 export function sortOptions(options: SandboxRuntimeOptions): { settings: Config; hooks: Hooks } {
-    const { config: _file, binDir: _dir, onWarning: _hook, apiKey, tools, mcp, ...rest } = options;
+    const { config: _file, binDir: _dir, onWarning: _hook, ...given } = options;
+    const { apiKey, proxyAuth, approve, tools, mcp, ...rest } = given;
+    if (approve !== undefined && typeof approve !== "function")
+        throw badConfig("approve: must be a function; to ask nobody, use needsApproval");
+    const bound = (hook: unknown) => (typeof hook === "function" ? hook.bind(options) : undefined);
     const hooks: Hooks = {
-        apiKey: typeof apiKey === "function" ? (apiKey.bind(options) as KeyHook) : undefined,
+        apiKey: bound(apiKey),
         mcpKeys: {},
         tools: {},
+        approve: bound(approve),
+        proxyLogins: bound(proxyAuth) ? { [MODEL_PROXY]: bound(proxyAuth) } : {},
+        proxyAuth: ({ server = MODEL_PROXY, ...scope }) =>
+            hookNamed(hooks.proxyLogins, server)?.(scope),
     };
     const settings = {
         ...rest,
         driver: driverOf(options),
         apiKey: hooks.apiKey ? FROM_HOST : apiKey === false ? undefined : apiKey,
+        proxyAuth: typeof proxyAuth === "function" ? FROM_HOST : proxyAuth,
         tools: mapEntries(tools, (tool) => extract(tool, "run", hooks.tools, { host: true })),
-        mcp: mapEntries(mcp, (server) =>
-            extract(server, "apiKey", hooks.mcpKeys, { apiKey: FROM_HOST }),
-        ),
+        mcp: mapEntries(mcp, (server) => serverSettings(server, hooks)),
     };
     return { settings, hooks };
 }

@@ -28,3 +28,10 @@ export function breakText(text: string, room: number): [string, string] {
     const at = breakInWord(text, end);
     return [text.slice(0, at), text.slice(at)];
 }
+
+/** The first `maxChars` UTF-16 units, less half an emoji, and a note if there were more. */
+export function cutWithNote(text: string, maxChars: number): string {
+    if (text.length <= maxChars) return text;
+    const kept = text.slice(0, maxChars).replace(/[\uD800-\uDBFF]$/, "");
+    return `${kept}\n\n[cut here: ${text.length - kept.length} more characters are left out]`;
+}
