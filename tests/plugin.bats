@@ -7,48 +7,20 @@ load helpers/common
 load helpers/engines
 load helpers/internet
 load helpers/mcp
-
-BUN=("$SOURCE"/tests/node_modules/@oven/bun-linux-*/bin/bun)
+load helpers/plugin
 
 setup_file() {
-    local source=$BATS_FILE_TMPDIR/source
-    export APP=$BATS_FILE_TMPDIR/app npm_config_cache=$BATS_FILE_TMPDIR/cache
-    export npm_config_offline=true npm_config_audit=false npm_config_update_notifier=false
-    mkdir -p "$source/share/plugin" "$APP"
-    cp "$SOURCE"/{Makefile,LICENSE} "$source"
-    cp -R "$SOURCE"/share/plugin/{*.*,src,examples} "$source/share/plugin"
-    ln -s "$SOURCE/share/plugin/node_modules" "$source/share/plugin"
-    make -s -C "$source" plugin
-    echo '{"private":true}' >"$APP/package.json"
-    (cd "$APP" && npm install --loglevel=error "$source"/build/rts-plugin-*.tgz)
+    plugin_install
+}
+
+setup() {
+    plugin_setup
+    endpoint
 }
 
 teardown() {
     engines_stop
     common_teardown
-}
-
-setup() {
-    common_setup
-    mkdir "$T/app"
-    cp -R "$APP/node_modules" "$SOURCE"/tests/plugin/*.mjs "$T/app"
-    cp -R "$SOURCE/tests/plugin/pi-roundtable" "$T/app/node_modules"
-    cd "$T/app" || return
-    endpoint
-}
-
-# Runs plugin/NAME.test.mjs under both runtimes: suite NAME [WRAPPER]...
-suite() {
-    local count
-    count=$(grep -c '^test(' "$1.test.mjs")
-    unset RTS_CONFIG
-    export T ACCOUNT MODEL_URL MCP_URL BUN_RUNTIME_TRANSPILER_CACHE_PATH=0 DO_NOT_TRACK=1
-    LIMIT=240 expect 0 "${@:2}" node "$1.test.mjs" 2>/dev/null ||
-        fail "$(grep -A 25 '^not ok' <<<"$output")" "$stderr"
-    [[ $output == *"# pass $count"$'\n'* ]]
-    [[ -x ${BUN[0]} ]] || skip "Bun is not installed for this machine"
-    LIMIT=240 expect 0 "${@:2}" "${BUN[0]}" test --no-install --timeout 120000 "./$1.test.mjs"
-    [[ $stderr == *" $count pass"$'\n'* ]]
 }
 
 @test "plugin: the tarball carries a message through admission, keys, tools and a reply" {

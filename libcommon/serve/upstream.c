@@ -130,7 +130,8 @@ static int use_proxy(struct call *call, CURL *easy, struct rts_err *err)
     if (!proxy)
         return 0;
     AUTO_SECRET login = { 0 };
-    JV_AUTO question = JSON_OBJECT_OF("call", "proxyAuth");
+    JV_AUTO question =
+        JSON_OBJECT_OF("call", "proxyAuth", "server", json_peek(call->entry, "name"));
     if (call_secret(call, json_peek(call->entry, "proxyAuth"), question, &login, err) < 0)
         return rts_context(err, "proxyAuth");
     /* libcurl URL-decodes a proxy's login, however it is given. */

@@ -9,7 +9,8 @@ import { account, keysSent, newConfig, script } from "./support.mjs";
 // Every export of pi-roundtable-sandbox outside Pi mode.
 const WORKING = `sandbox SANDBOX SandboxRuntime SandboxChannelStore sandboxClaim isSandboxAddress
     sandboxCommands precheckScriptRunner PRECHECK_ENTRYPOINT safeFetch assertPublicUrl
-    isPublicAddress UnsafeUrlError ResponseTooLargeError ScopedSandboxDelegator`.split(/\s+/);
+    isPublicAddress UnsafeUrlError ResponseTooLargeError ScopedSandboxDelegator
+    SandboxResearchWorker`.split(/\s+/);
 const REPLACED = {
     SandboxBroker: () => new plugin.SandboxBroker({}),
     DockerContainerDriver: () => new plugin.DockerContainerDriver(),
@@ -60,4 +61,19 @@ test("the parts make a host without sandbox()", async () => {
     });
     assert.deepEqual(await own.say("From a store of the host's own"), ["Hello there."]);
     await runtime.dispose();
+});
+
+test("the package installs without Pi, and research then says what it needs", async () => {
+    const worker = new plugin.SandboxResearchWorker({
+        modelRuntime: {},
+        agentDir: ".",
+        workDir: ".",
+        model: "a/b",
+        thinking: "low",
+        tools: { toolNames: [] },
+    });
+    await assert.rejects(worker.run("Look"), {
+        code: "bad_install",
+        message: /needs the package @earendil-works\/pi-coding-agent/,
+    });
 });

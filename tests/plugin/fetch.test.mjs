@@ -10,12 +10,16 @@ import {
     safeFetch,
     UnsafeUrlError,
 } from "rts-plugin";
-import { descendants, eventually, isRunning, jsonLines, T } from "./support.mjs";
+import {
+    demandPrivateInternet,
+    descendants,
+    eventually,
+    isRunning,
+    jsonLines,
+    T,
+} from "./support.mjs";
 
-assert.equal(
-    fs.readFileSync("/etc/resolv.conf", "utf8"),
-    fs.readFileSync(`${T}/net/resolv.conf`, "utf8"),
-);
+demandPrivateInternet();
 
 const SITE = "http://site.test";
 const raw =

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import fs from "node:fs";
+import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
 export const { T, MODEL_URL } = process.env;
@@ -97,3 +98,30 @@ export const tool = (name, run) => ({
     parameters: { type: "object", properties: {} },
     run,
 });
+
+// What makes a program that reads no config become the account.
+export const user = process.getuid() === 0 ? { user: process.env.ACCOUNT } : {};
+
+// A new folder of the account's, with these files.
+export function folder(files = {}) {
+    const dir = fs.mkdtempSync(`${T}/f`);
+    for (const [path, content] of Object.entries(files)) {
+        fs.mkdirSync(dirname(`${dir}/${path}`), { recursive: true });
+        fs.writeFileSync(`${dir}/${path}`, content);
+    }
+    return own(dir);
+}
+
+export const rejection = (promise) =>
+    promise.then(
+        (value) => assert.fail(`it gave ${JSON.stringify(value)}`),
+        (error) => error,
+    );
+
+// For a test that names hosts which are not ours.
+export function demandPrivateInternet() {
+    assert.equal(
+        fs.readFileSync("/etc/resolv.conf", "utf8"),
+        fs.readFileSync(`${T}/net/resolv.conf`, "utf8"),
+    );
+}

@@ -1,5 +1,6 @@
 // Compiled against the installed package: the original's types are there, and its configs fit.
 import { type HostTool, precheckScriptRunner, sandbox } from "rts-plugin";
+import { createFsTools, createShellTool, type Tool } from "rts-plugin/client";
 
 export type {
     BrokerListener,
@@ -12,12 +13,14 @@ export type {
     PrecheckMcpServer,
     PrecheckScriptRunnerOptions,
     PrecheckWorkerInput,
+    ResearchTools,
     SafeFetchOptions,
     SafeFetchResult,
     SandboxClaimOptions,
     SandboxCredentialScope,
     SandboxOptions,
     SandboxReply,
+    SandboxResearchOptions,
     SandboxRuntimeOptions,
     SandboxService,
     SandboxSpeaker,
@@ -37,7 +40,17 @@ sandbox({
     tools: [clock, { ...spec, run: async (input, { signal }) => `${input.a} ${signal.aborted}` }],
     mcp: [{ name: "wiki", url: "https://example.com/mcp", apiKey: () => "key", tools: [spec] }],
     callTimeoutMs: 1000,
+    shell: { allowRegex: [/^ls$/] },
+    approve: ({ name, speaker }) => name === "shell" && keys.has(speaker.principalId),
 });
+
+export const tools: Tool<unknown>[] = [
+    ...createFsTools(".", { needsApproval: { edit_file: ({ path }) => !path.startsWith("src/") } }),
+    createShellTool(".", { allow: ["ls", /^pwd$/, { command: "cat", args: (rest) => !rest }] }),
+];
+
+// @ts-expect-error The guests' tools have types too.
+sandbox({ files: { needsApproval: true } });
 
 precheckScriptRunner({ grant: ({ channel }) => [{ name: channel, url: "", tools: [] }] });
 
