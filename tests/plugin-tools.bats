@@ -51,8 +51,6 @@ pi_world() {
 @test "plugin: guests get docs, files and a shell, and only true approves" {
     endpoint
     mcp_server sdk
-    background node "$HELPERS/proxy.mjs" "$T" </dev/null
-    eventually test -s "$T/proxy-url"
     suite guest-tools
 }
 

@@ -203,7 +203,7 @@ test("the proxy does not outlive a host that is killed", async () => {
         console.log((await createCredentialBroker(${JSON.stringify(user)})).url);`;
     fs.writeFileSync("killed.mjs", source);
     const host = spawn(process.execPath, ["killed.mjs"], { stdio: ["ignore", "pipe", "inherit"] });
-    await once(host.stdout, "data");
+    await once(host.stdout, "readable");
     const children = descendants(host.pid);
     assert.ok(children.length > 0);
     host.kill("SIGKILL");

@@ -1,16 +1,17 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import fs from "node:fs";
+import http from "node:http";
 import { test } from "node:test";
 import { runTurn } from "rts-plugin/client";
 import { boot, FAILED, HELLO } from "./boot.mjs";
 import {
     folder,
-    jsonLines,
+    MODEL_URL,
     modelRequests,
     newConfig,
     saved,
     script,
-    T,
     toolResults,
     workspaceOf,
 } from "./support.mjs";
@@ -78,7 +79,16 @@ test("with no approve, or one that never answers, the call is denied", async () 
 });
 
 test("each proxy gets its own login, and never another's", async () => {
-    const proxy = fs.readFileSync(`${T}/proxy-url`, "utf8");
+    const logins = new Set();
+    const server = http.createServer((request, response) => {
+        const { url, method, headers } = request;
+        logins.add(`${url} ${atob(headers["proxy-authorization"].slice("Basic ".length))}`);
+        const relay = (answer) =>
+            answer.pipe(response.writeHead(answer.statusCode, answer.headers));
+        request.pipe(http.request(url, { method, headers }, relay));
+    });
+    await once(server.listen(0, "127.0.0.1").unref(), "listening");
+    const proxy = `http://127.0.0.1:${server.address().port}`;
     const tools = [{ name: "whoami", description: "Who", parameters: { type: "object" } }];
     const wiki = { name: "wiki", url: process.env.MCP_URL, tools, proxy };
     let login = "model:p-mia";
@@ -91,14 +101,10 @@ test("each proxy gets its own login, and never another's", async () => {
     const inline = { ...hooks, proxy, mcp: [{ ...wiki, ...hooks.mcp[0] }] };
     for (const options of [inline, { config, ...hooks }]) {
         const { host } = await boot(options);
-        fs.writeFileSync(`${T}/proxy.jsonl`, "");
+        logins.clear();
         script({ call: [["mcp_wiki_whoami"]] }, {});
         assert.deepEqual(await host.say("Go"), HELLO);
-        const tunnels = jsonLines(`${T}/proxy.jsonl`).map(
-            ({ url, headers }) =>
-                `${wiki.url.includes(`${url}/`)} ${atob(headers["proxy-authorization"].slice(6))}`,
-        );
-        assert.deepEqual([...new Set(tunnels)], ["false model:p-mia", "true wiki:secret"]);
+        assert.deepEqual([...logins], [`${MODEL_URL} model:p-mia`, `${wiki.url} wiki:secret`]);
     }
     login = undefined;
     const { host } = await boot(inline);

@@ -107,7 +107,7 @@ test("each kind of rule means what it means in JavaScript", async () => {
     const cases = [
         ["git status -s", "ok"],
         ["git statusx", "not_allowed"],
-        ["git status; id", "operator"],
+        ["git status -s; id", "operator"],
         ["git status ../x", "path"],
         ["git status --porcelain", "denied"],
         ["npm test", "ok"],
