@@ -89,8 +89,8 @@ test("each proxy gets its own login, and never another's", async () => {
     });
     await once(server.listen(0, "127.0.0.1").unref(), "listening");
     const proxy = `http://127.0.0.1:${server.address().port}`;
-    const tools = [{ name: "whoami", description: "Who", parameters: { type: "object" } }];
-    const wiki = { name: "wiki", url: process.env.MCP_URL, tools, proxy };
+    const tools = [{ name: "find", description: "Finds", parameters: { type: "object" } }];
+    const wiki = { name: "wiki", url: `${process.env.MCP_URL}/stateless-json`, tools, proxy };
     let login = "model:p-mia";
     const hooks = {
         proxyAuth: ({ speaker }) => speaker.principalId === "p-mia" && login,
@@ -102,7 +102,7 @@ test("each proxy gets its own login, and never another's", async () => {
     for (const options of [inline, { config, ...hooks }]) {
         const { host } = await boot(options);
         logins.clear();
-        script({ call: [["mcp_wiki_whoami"]] }, {});
+        script({ call: [["mcp_0_find", { query: "owls" }]] }, {});
         assert.deepEqual(await host.say("Go"), HELLO);
         assert.deepEqual([...logins], [`${MODEL_URL} model:p-mia`, `${wiki.url} wiki:secret`]);
     }

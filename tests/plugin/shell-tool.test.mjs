@@ -61,6 +61,11 @@ test("a timeout or a signal ends the command and all that it started", async () 
     assert.ok(
         lines.some((line) => line.includes("rts-exec")) && !lines.join().includes("not-in-argv"),
     );
+    // A program leads a session of its own, so it has no terminal at which to ask for approval.
+    assert.match(
+        fs.readFileSync(`/proc/${children[0]}/stat`, "utf8"),
+        /^(\d+) .*\) \S \d+ \1 \1 0 /,
+    );
     stop.abort();
     const { aborted, stdout, note } = await running;
     assert.deepEqual([aborted, stdout, typeof note], [true, "begun\n", "string"]);

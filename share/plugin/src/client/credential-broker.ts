@@ -7,7 +7,6 @@ import { flag, flags, refuseUnknown } from "./flags.ts";
 import type { EgressConfig, EgressRule } from "./guest-tools.ts";
 import { type Awaitable, answerWithKey, HostCalls, hookNamed } from "./host-calls.ts";
 import { run } from "./run.ts";
-import { runSync } from "./run-sync.ts";
 import { programOptions } from "./tool.ts";
 
 /** Where rts-exec shows a proxy's socket to its command. */
@@ -71,12 +70,6 @@ export interface CredentialBroker extends EgressListener {
 const LISTEN = ["host", "port", "clients", "socket", "allow"];
 const EGRESS = ["rules", "allowPrivate", "maxConnections", "idleTimeoutMs"];
 const OTHERS = ["caFile", "auditLog", "callTimeoutMs", "binDir", "user", "onWarning"];
-
-/** Throws unless rts-egress takes each as a host. Its stdin is at its end, so it stops at once. */
-export function checkHosts(allow: readonly string[], options: ProgramOptions): void {
-    const rts = { ...programOptions(options), config: { egress: { allow } } };
-    runSync({ program: "rts-egress", args: ["--host"], env: {} }, rts);
-}
 
 function ruleList({ rules = [] }: CredentialBrokerOptions): readonly BrokerRule[] {
     if (Array.isArray(rules)) return rules;

@@ -3,10 +3,12 @@ import { randomUUID } from "node:crypto";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type ProgramOptions, warn } from "./config.ts";
-import { type CredentialBroker, checkHosts } from "./credential-broker.ts";
+import type { CredentialBroker } from "./credential-broker.ts";
 import { badConfig } from "./error.ts";
 import { flag, flags, namedFlags, refuseUnknown } from "./flags.ts";
 import type { ContainerLimits } from "./guest-tools.ts";
+import { runSync } from "./run-sync.ts";
+import { programOptions } from "./tool.ts";
 
 export interface ShellSandboxOptions extends ProgramOptions {
     /** Where commands start, relative to the root. */
@@ -64,6 +66,12 @@ function limitFlags({ limits = {} }: ShellSandboxOptions): string[] {
         ...namedFlags(limits, LIMITS),
         ...flag("--require-cgroup", limits.require === "cgroup"),
     ];
+}
+
+/** The check of a config, which needs a model and calls none, is what knows a host's syntax. */
+function checkHosts(allow: readonly string[], options: ProgramOptions): void {
+    const config = { model: "none", modelUrl: "http://127.0.0.1/", egress: { allow } };
+    runSync({ program: "rts-broker", args: ["--check"] }, { ...programOptions(options), config });
 }
 
 function networkFlags(options: ShellSandboxOptions): string[] {
