@@ -89,8 +89,15 @@ test("each proxy gets its own login, and never another's", async () => {
     });
     await once(server.listen(0, "127.0.0.1").unref(), "listening");
     const proxy = `http://127.0.0.1:${server.address().port}`;
-    const tools = [{ name: "find", description: "Finds", parameters: { type: "object" } }];
-    const wiki = { name: "wiki", url: `${process.env.MCP_URL}/stateless-json`, tools, proxy };
+    const tools = [
+        {
+            name: "find",
+            remoteName: "find-pages",
+            description: "Finds",
+            parameters: { type: "object" },
+        },
+    ];
+    const wiki = { name: "wiki", url: `${process.env.MCP_URL}/stateless`, tools, proxy };
     let login = "model:p-mia";
     const hooks = {
         proxyAuth: ({ speaker }) => speaker.principalId === "p-mia" && login,
