@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # rts-egress: what passes through it, and for how long.
-# shellcheck disable=SC2016,SC2154 # jq's variables, and those of the helpers
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # jq's variables, and those of the helpers
 
 load helpers/egress
 
@@ -13,18 +13,18 @@ SITE=$PROXY/__broker/site.test
     via 299 -A '' -H 'Accept:' -H 'Connection: X-Hop, x-key, upgrade' -H 'X-Hop: 1' -H 'Upgrade: h2c' -H 'TE: gzip' \
         -H 'Proxy-Authorization: x' -H 'Keep-Alive: 5' -H 'X_Key: mine' -H 'Authorization: mine' -H 'Empty;' \
         -H 'Range: bytes=0-1' -H 'Accept-Encoding: gzip' -H $'Latin: caf\xe9' "$SITE/hops"
-    [[ $(tr -d '\r' <head) == $'HTTP/1.1 299 Fine\nSet-Cookie: a\nSet-Cookie: b\nTransfer-Encoding: chunked' && $(<body) == hi ]]
+    [[ $(tr -d '\r' <heads) == $'HTTP/1.1 299 Fine\nSet-Cookie: a\nSet-Cookie: b\nTransfer-Encoding: chunked' && $(<body) == hi ]]
     internet_saw --arg key "$TOKEN" '.requests[0].headers ==
         {host: "site.test", "accept-encoding": "identity", empty: "", latin: "café", "x-key": $key}'
 
     via 302 "$SITE/away"
-    grep -qx $'location: https://other.test/\r' head
+    grep -qx $'location: https://other.test/\r' heads
     via 200 --location "$SITE/near"
     via 200 --head "$SITE/"
-    grep -qx $'Content-Length: 5\r' head
+    grep -qx $'Content-Length: 5\r' heads
     via 304 "$SITE/empty"
     via 299 --http1.0 "$SITE/hops"
-    [[ $(<head) != *chunked* && $(<body) == hi ]]
+    [[ $(<heads) != *chunked* && $(<body) == hi ]]
     internet_saw '(.connections | unique) == ["44.0.0.1"] and (.requests | map(.request)[1:3] == ["/near", "/there"])'
 
     via 200 -H 'Range: bytes=0-1' -H 'Accept-Encoding: gzip' http://other.test/
@@ -61,7 +61,7 @@ SITE=$PROXY/__broker/site.test
     head -c 3000000 /dev/urandom >data
     read -r sum _ < <(sha256sum data)
     via 200 -T data --expect100-timeout 600 "$SITE:8443/sum"
-    [[ $(<body) == "PUT 3000000 $sum" && $(<head) == 'HTTP/1.1 100 Continue'* ]]
+    [[ $(<body) == "PUT 3000000 $sum" && $(<heads) == 'HTTP/1.1 100 Continue'* ]]
     via 200 -H 'Transfer-Encoding: chunked' -H 'Expect:' --data-binary @data http://site.test:8000/sum
     [[ $(<body) == "POST 3000000 $sum" ]]
     via 200 -T data "$SITE:8443/duplex"
@@ -70,7 +70,7 @@ SITE=$PROXY/__broker/site.test
     cmp data body
     via 413 -T data "$SITE:8443/early"
     via '403 port' -T data "$SITE/sum"
-    [[ $(<head) != *Continue* ]]
+    [[ $(<heads) != *Continue* ]]
 
     # Each event comes back before the next is sent.
     expect 0 "$ENTER" bash -ec 'exec 5<>/dev/tcp/127.0.0.1/3128
@@ -106,7 +106,7 @@ print(s.makefile().read())'
         "/status": {raw: "HTTP/1.1 400 \($key)\r\n\r\n"}, "/interim": {raw: "HTTP/1.1 103 \($key)\r\n\r\nHTTP/1.1 204 OK\r\n\r\n"},
         "/range": {status: 206}, "/unknown": {echo: true, headers: {"content-encoding": "rot13"}},
         "/honest": {text: "nearly \($key[:-1])", encoding: "gzip"}}'
-    printf 'me:%s' "$TOKEN" | base64 >basic
+    printf 'a-user-with-a-long-name@example.com:%s' "$TOKEN" | base64 -w0 >basic
     echo "Bearer $TOKEN" >bearer
     egress '{"rules":[{"host":"site.test","headers":{"x-first":{"env":"MODEL_API_KEY"},"authorization":{"file":"'"$T"'/bearer"}}},
         {"host":"other.test","headers":{"authorization":{"prefix":"Basic ","file":"'"$T"'/basic"}}}]}'
@@ -116,7 +116,7 @@ print(s.makefile().read())'
     done
     for path in range unknown; do raw '502 protocol' "GET /__broker/site.test/$path HTTP/1.1\r\n\r\n"; done
     via 200 "$SITE/honest"
-    [[ $(<body) == "nearly ${TOKEN%?}" && $(<head) != *gzip* ]]
+    [[ $(<body) == "nearly ${TOKEN%?}" && $(<heads) != *gzip* ]]
 
     # Once a response has begun, it stops before the first byte of the secret.
     printf -v long '%0200000d' 0
@@ -249,14 +249,14 @@ is_gone() { [[ $(ps -o stat= -p "$1") =~ ^Z?$ ]]; }
         rm -f socket
         background "$ENTER" prefix/bin/egress-owner test:lobby >socket 2>egress.err </dev/null
         eventually test -s socket
-        proxy=$(children "$PID")
+        guests=$(children "$PID")
         via 200 --noproxy '*' --unix-socket "$(<socket)" http://localhost/__broker/site.test/
         via '403 host' --noproxy '*' --unix-socket "$(<socket)" http://localhost/__broker/other.test/
-        [[ $EUID != 0 || $(grep -zoE '^\w+(TOKEN|KEY)' "/proc/$proxy/environ" | tr '\0' ' ') == 'API_TOKEN ' ]]
+        [[ $EUID != 0 || $(grep -zoE '^\w+(TOKEN|KEY)' "/proc/$guests/environ" | tr '\0' ' ') == 'API_TOKEN ' ]]
         kill -s "$signal" "$PID"
         wait "$PID" || [[ $signal == KILL ]]
-        [[ $signal == KILL || ! -e $(<socket) && ! -e /proc/$proxy ]]
-        eventually is_gone "$proxy"
+        [[ $signal == KILL || ! -e $(<socket) && ! -e /proc/$guests ]]
+        eventually is_gone "$guests"
     done
     internet_saw --arg key "Bearer $TOKEN" '.connections == ["44.0.0.1", "44.0.0.1"] and .requests[0].headers.authorization == $key'
     audited 'length == 4 and all([.turn, .channel, .principal] == ["t1", "test:lobby", "p1"])'

@@ -33,7 +33,9 @@ static void add_basic_login(const char *encoded, struct strv *secrets)
     buf_resize(&login, (size_t)length);
     char *password = login.data;
     const char *user = strsep(&password, ":");
-    strv_add(secrets, password && strlen(password) >= strlen(user) ? password : user);
+    bool is_filler = !password || strlen(password) <= 1 ||
+                     str_in(password, STR_LIST("x-oauth-basic", "api_token"));
+    strv_add(secrets, is_filler ? user : password);
 }
 
 /* A secret may bring its own scheme, as in "Bearer TOKEN", and an echo may well leave that out. */

@@ -3,8 +3,8 @@
 
 #include "base/buf.h"
 
-#define HEADERS_EACH(at, headers) \
-    for (char **at = (headers)->items; at && at < (headers)->items + (headers)->len; at += 2)
+#define HEADERS_EACH(at, of) \
+    for (char **(at) = (of)->items; (at) && (at) < (of)->items + (of)->len; (at) += 2)
 
 bool header_is_token(const char *text);
 /* Whether it can be written without ending its line. */

@@ -67,6 +67,11 @@ static bool resolves_under_api(const char *target)
     return depth >= 0;
 }
 
+static bool is_line_of(const char *line, const char *start)
+{
+    return strncasecmp(line, start, strlen(start)) == 0;
+}
+
 static void check_admitted(const struct request *request, const struct permit *permit)
 {
     struct rts_err err = { 0 };
@@ -87,9 +92,9 @@ static void check_admitted(const struct request *request, const struct permit *p
     for (const struct curl_slist *line = lines; line; line = line->next) {
         const char *text = line->data;
         REQUIRE(!strpbrk(text, "\r\n"));
-        REQUIRE(strncasecmp(text, "host:", 5) && strncasecmp(text, "transfer-encoding:", 18));
-        REQUIRE(strncasecmp(text, "content-length:", 15) || str_eq(text, "Content-Length: 0"));
-        REQUIRE(!credentials.headers.len || strncasecmp(text, "x-key:", 6) ||
+        REQUIRE(!is_line_of(text, "host:") && !is_line_of(text, "transfer-encoding:"));
+        REQUIRE(!is_line_of(text, "content-length:") || str_eq(text, "Content-Length: 0"));
+        REQUIRE(!credentials.headers.len || !is_line_of(text, "x-key:") ||
                 str_eq(text, "x-key: ours"));
     }
     strv_free(&credentials.headers);

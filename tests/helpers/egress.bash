@@ -52,13 +52,13 @@ egress_site() {
 }
 
 # Runs curl through the proxy and demands "STATUS" or "STATUS REASON": via ANSWER CURL-ARGUMENT...
-# The body is left in $T/body, and the heads in $T/head.
+# The body is left in $T/body, and the heads in $T/heads.
 via() {
-    rm -f "$T/body" "$T/head"
+    rm -f "$T/body" "$T/heads"
     CURL_STATUS=0
     "$ENTER" curl -s --max-time 60 --path-as-is --globoff --cacert "$T/ca.pem" --proxy "$PROXY" \
-        -o "$T/body" -D "$T/head" "${@:2}" || CURL_STATUS=$?
-    answered "$1" "$(<"$T/head")" "${*:2}"
+        -o "$T/body" -D "$T/heads" "${@:2}" || CURL_STATUS=$?
+    answered "$1" "$(<"$T/heads")" "${*:2}"
 }
 
 # Sends bytes, with printf's escapes, and reads until the proxy closes: raw ANSWER BYTES
