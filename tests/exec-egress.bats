@@ -24,8 +24,8 @@ key_was_used_unseen() {
 @test "exec: curl reaches a listed host with a key that it never sees" {
     routes '{"/echo": {echo: true}}'
     runs 'curl -fsS "$HTTP_PROXY/__broker/site.test/"; curl -s "$HTTP_PROXY/__broker/site.test/echo"
-        env; cat /proc/*/environ; ls -A /.rts' --env HTTP_PROXY=http://elsewhere
-    holds '.stdout | startswith("hello") and endswith("egress.sock\ninit\n")'
+        env; cat /proc/*/environ' --env HTTP_PROXY=http://elsewhere
+    holds '.stdout | startswith("hello") and contains("\nHTTP_PROXY=http://127.0.0.1:3128\n")'
     key_was_used_unseen
 
     prints hellohello 'curl -fsS http://other.test/ https://other.test/ --cacert /ca.pem' --mount "$T/ca.pem:/ca.pem"
@@ -76,7 +76,7 @@ key_was_used_unseen() {
     node_home=$(dirname "$(readlink -f "$(command -v node)")")
     EXEC+=(--env "PATH=$node_home:/usr/local/bin:/usr/bin:/bin" --mount "${node_home%/bin}")
     LIMIT=300 runs 'git clone -q "$HTTP_PROXY/__broker/site.test/pad.git" && mkdir app && cd app && echo {} >package.json &&
-        npm install --no-audit --no-update-notifier --registry "$HTTP_PROXY/__broker/site.test/" pad' \
+        npm install --no-audit --no-update-notifier pad' --env npm_config_registry=http://127.0.0.1:3128/__broker/site.test/ \
         --at /workspace --quota-bytes 50000000 --quota-files 1000 --default-timeout-ms 280000
     holds '.exitCode == 0 and .limit == null'
     cmp package/package.json "$W/pad/package.json"

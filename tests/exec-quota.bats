@@ -72,6 +72,8 @@ mkdir -p $(seq -s / 66)
 mkdir d; exec 3>d/a 4>d/b; chmod 000 d; head -c 3M /dev/zero | tee /dev/fd/3 >&4
 mkdir d; exec 3>d/a 4>d/b; chmod 600 d; chmod 000 .; head -c 3M /dev/zero >&3; head -c 3M /dev/zero >&4
 TABLE
+    is_stopped 'touch a b c' --quota-files 2 --quota-bytes 9223372036854775807
+    clear_workspace
     # Closing a folder is no offence in itself.
     prints 700 'mkdir d; chmod 000 d; until ls d; do sleep 0.02; done; stat -c %a d' "${QUOTA[@]}"
     chmod 000 "$W"
@@ -89,14 +91,14 @@ TABLE
     prints held 'cd /tmp; HOLD=0.1 python3 /hoard.py open 6' "${QUOTA[@]}"
 }
 
-@test "exec: a command is killed when the disk nearly fills, even if nothing shows that it is to blame" {
+@test "exec: a command is killed when the disk loses far more than its quota, even if nothing shows that it is to blame" {
     on_own_disk 16m
     starts "sleep $NAP" "${QUOTA[@]}"
     eventually sleepers 1
     # The sandbox's mount is the same file system, and takes a file that has no name.
     exec {held}>"/proc/$(pgrep -fx "sleep $NAP")/cwd/held"
     rm "/proc/$(pgrep -fx "sleep $NAP")/cwd/held"
-    head -c 16000K /dev/zero >&"$held"
+    head -c 13M /dev/zero >&"$held"
     finishes
     holds '.limit == "quota" and .exitCode == null'
 }
@@ -106,6 +108,9 @@ TABLE
     write='echo x >>note; truncate -s 9M note; touch n; mkdir m; ln -s a s; ln a h; mkfifo f; mv c d/'
     prints $'kept\na b c d note' "{ $write; } 2>/dev/null; cat note; echo \$(ls) \$(ls d)" "${QUOTA[@]}"
     holds '.limit == "quota" and (.note | contains("only read and delete"))'
+    map='import mmap; file = open("note", "r+"); mmap.mmap(file.fileno(), 0)[0] = 75'
+    prints kept "python3 -c '$map'; cat note" "${QUOTA[@]}"
+    prints Kept "python3 -c '$map'; cat note"
     runs 'rm a; : >b' "${QUOTA[@]}"
     holds '.exitCode == 0 and (.note | contains("next one can write"))'
     prints new 'echo new >n; cat n' "${QUOTA[@]}"

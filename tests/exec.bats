@@ -17,6 +17,7 @@ setup() { exec_setup; }
     runs '--no-such-command'
     holds '.exitCode == 127'
     prints found 'getent hosts localhost >/dev/null && echo found'
+    prints 3 'head -c 3 /dev/urandom >/dev/shm/x; cat /dev/null /dev/shm/x | wc -c /dev/stdin | cut -c 1; ! touch /dev/x'
 }
 
 @test "exec: a command sees no other file of the host, and changes none" {
@@ -27,6 +28,15 @@ setup() { exec_setup; }
     prints $'hush\nread-only' 'cat /data; echo x >/data || echo read-only' --mount "$T/secret:/data"
     runs "echo lost >$T/other"
     [[ ! -e $T/other ]]
+
+    # What a command leaves behind does not choose what the next one is shown.
+    runs 'mkdir tools; touch tools/secret'
+    prints '' 'cat /data' --mount "$W/tools/secret:/data"
+    runs 'rm -r tools; ln -s .. tools'
+    for option in --mount="$W/tools/secret:/data" --mount=project/tools/ --egress="$W/tools/x" --run-root="$W/tools/run"; do
+        expect 2 "${EXEC[@]}" --approve "$option" <<<"$(asking 'cat /data')"
+        failed_with usage 'a link in the workspace'
+    done
 }
 
 @test "exec: a command gets only the variables that it is given, and none through argv" {

@@ -28,9 +28,8 @@
 /* Between two measurements of a quota: a few times what the last one took, within these. */
 #define EXEC_QUOTA_PAUSE_MS 20
 #define EXEC_MAX_QUOTA_PAUSE_MS 250
-/* Free space that no command takes beyond its quota: this, or a twentieth of a small disk. */
-#define EXEC_DISK_RESERVE_BYTES MIB(1024)
-#define EXEC_DISK_RESERVE_SHARE 20
+/* What the disk may lose beyond the quota during a command, to writers that we cannot name. */
+#define EXEC_QUOTA_MARGIN_BYTES MIB(1024)
 /* Looking for deleted files. A command with more than this counts as hiding them. */
 #define EXEC_MAX_HELD_FILES 1024
 #define EXEC_MAX_PROC_FILE_BYTES MIB(1)

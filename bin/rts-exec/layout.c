@@ -11,6 +11,22 @@
 
 #include <sys/stat.h>
 
+/* Otherwise one command could choose what of the host the next is shown. */
+static int check_paths(const struct job *job, struct rts_err *err)
+{
+    const struct options *options = job->options;
+    AUTO_STRV paths = { 0 };
+    STRV_ADD(&paths, options->egress ?: "/", options->run_root ?: "/");
+    for (const char *const *mount = strv_list(&options->mounts); *mount; mount++) {
+        const char *end = strstr(*mount, ":/") ?: strchr(*mount, '\0');
+        strv_addf(&paths, "%.*s", (int)(end - *mount), *mount);
+    }
+    for (size_t i = 0; i < paths.len; i++)
+        if (workspace_redirects(job->workspace, paths.items[i]))
+            return rts_fail(err, RTS_USAGE, "%s leads through a link in the workspace", paths.items[i]);
+    return 0;
+}
+
 static int settle_run_root(const struct job *job, jv *config, struct rts_err *err)
 {
     json_set(config, "runRoot", job->options->run_root);
@@ -28,14 +44,19 @@ static int settle_run_root(const struct job *job, jv *config, struct rts_err *er
     return 0;
 }
 
-static int mount_installed(struct sandbox_spec *spec, const char *relative, const char *target,
-                           struct rts_err *err)
+/* Init, and a hosts file that names localhost. Docker writes its own, and a network brings one. */
+static int mount_own_files(struct sandbox_spec *spec, struct rts_err *err)
 {
-    AUTO_FREE char *path = path_installed(relative);
-    if (access(path, R_OK) < 0)
+    AUTO_FREE char *dir = path_installed("libexec/rts/exec");
+    AUTO_FREE char *hosts = xasprintf("%s/hosts", dir);
+    if (access(hosts, R_OK) < 0)
         return rts_fail_errno(err, -errno, RTS_SANDBOX_UNAVAILABLE, "uid %u cannot read %s",
-                              geteuid(), path);
-    sandbox_spec_mount(spec, path, target, false);
+                              geteuid(), hosts);
+    sandbox_spec_mount(spec, dir, INIT_DIR, false);
+    if (!spec->network && str_eq(spec->driver, "bwrap"))
+        spec->hosts_link = INIT_DIR "/hosts";
+    if (!spec->network && str_eq(spec->driver, "podman"))
+        sandbox_spec_mount(spec, hosts, "/etc/hosts", false);
     return 0;
 }
 
@@ -67,7 +88,7 @@ int layout_sandbox(const struct job *job, jv *config, struct sandbox_spec *spec,
 {
     const struct options *options = job->options;
     *config = JSON_OBJECT_OF("driver", options->driver ?: "bwrap", "image", options->image);
-    if (settle_run_root(job, config, err) < 0)
+    if (check_paths(job, err) < 0 || settle_run_root(job, config, err) < 0)
         return -1;
     sandbox_spec_init(spec, *config, *config);
     set_limits(options, spec);
@@ -75,6 +96,8 @@ int layout_sandbox(const struct job *job, jv *config, struct sandbox_spec *spec,
     spec->name = xstrdup("rts-exec");
     spec->system_root = spec->devices = spec->proc = spec->own_init = true;
     spec->network = str_eq(options->network, "default");
+    spec->no_certificates = !spec->network && !options->egress;
+    spec->no_terminals = true;
 
     /* Init enters the directory, since an engine would make a missing one, as root. */
     STRV_ADD(&spec->argv, INIT_PROGRAM, job->workspace->cwd, job->command);
@@ -82,10 +105,7 @@ int layout_sandbox(const struct job *job, jv *config, struct sandbox_spec *spec,
         strv_add(&spec->argv, INIT_HIDE_PROC);
     sandbox_spec_mount(spec, job->workspace->root, job->workspace->at, true);
 
-    /* Docker writes its own, and Podman leaves the image's. */
-    bool needs_hosts = !spec->network && !str_eq(spec->driver, "docker");
-    if (mount_installed(spec, "libexec/rts/exec-init", INIT_PROGRAM, err) < 0 ||
-        (needs_hosts && mount_installed(spec, "libexec/rts/exec-hosts", "/etc/hosts", err) < 0) ||
+    if (mount_own_files(spec, err) < 0 ||
         (options->egress && join_egress(options->egress, spec, err) < 0))
         return -1;
     return sandbox_spec_mount_options(spec, &options->mounts, false, err);

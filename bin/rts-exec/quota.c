@@ -22,19 +22,11 @@
 /* The pause is this many times what a look took, so that watching costs a fraction of a CPU. */
 enum { PAUSE_FACTOR = 3 };
 
-struct disk {
-    int64_t free, reserve;
-};
-
-static struct disk measure_disk(const struct quota *quota)
+static int64_t free_bytes(const struct quota *quota)
 {
     struct statvfs fs = { 0 };
     IGNORE(fstatvfs(quota->workspace->fd, &fs));
-    int64_t size = (int64_t)(fs.f_blocks * fs.f_frsize);
-    return (struct disk){
-        .free = (int64_t)(fs.f_bavail * fs.f_frsize),
-        .reserve = MIN(size / EXEC_DISK_RESERVE_SHARE, EXEC_DISK_RESERVE_BYTES),
-    };
+    return (int64_t)(fs.f_bavail * fs.f_frsize);
 }
 
 static enum quota_state measure_folder(struct quota *quota)
@@ -59,16 +51,16 @@ static void learn_init(struct quota *quota)
     fd_close(&quota->listener);
 }
 
-/* Whether what is in no folder takes the command over the quota. */
+/* Whether what the walk could not find takes the command over the quota. */
 static bool holds_too_much(const struct quota *quota)
 {
     struct held held = held_measure(quota->init, quota->workspace->at);
-    struct disk disk = measure_disk(quota);
-    int64_t lost = quota->free_at_start - disk.free;
-    /* Other writers take free space too, so its loss is blamed on the command only with cause. */
-    return held.bytes > quota->limit.bytes - quota->used.bytes ||
-           (held.hidden && lost > quota->limit.bytes - quota->bytes_at_start) ||
-           (disk.free < disk.reserve && lost > quota->limit.bytes);
+    if (held.bytes > quota->limit.bytes - quota->used.bytes)
+        return true;
+    /* No trick hides from the free space, but others take that too. So it needs a margin, or cause. */
+    int64_t margin = held.hidden ? 0 : MIN(quota->free_at_start / 2, EXEC_QUOTA_MARGIN_BYTES);
+    int64_t lost = quota->free_at_start - free_bytes(quota);
+    return lost - margin > quota->limit.bytes - quota->bytes_at_start;
 }
 
 static int supervise(void *context)
@@ -117,13 +109,13 @@ int quota_impose(struct quota *quota, struct room limit, const struct workspace 
         return 0;
     *quota =
         (struct quota){ .workspace = workspace, .limit = limit, .listener = -1, .init_fd = -1 };
-    quota->free_at_start = measure_disk(quota).free;
+    quota->free_at_start = free_bytes(quota);
     quota->delete_only = measure_folder(quota) != QUOTA_KEPT;
     quota->bytes_at_start = quota->used.bytes;
     if (!quota->delete_only)
         return watch(quota, spec, err);
     /* Watching would let every further command add an overshoot of its own. */
-    STRV_ADD(&spec->argv, INIT_NO_NEW_FILES, INIT_FILE_BYTES "0");
+    strv_add(&spec->argv, INIT_DELETE_ONLY);
     return 0;
 }
 

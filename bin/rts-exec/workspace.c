@@ -63,6 +63,18 @@ int workspace_open(const struct options *options, struct workspace *ret, struct 
     return settle_cwd(options->cwd ?: ".", ret, err);
 }
 
+bool workspace_redirects(const struct workspace *workspace, const char *path)
+{
+    if (str_in(path, STR_LIST("/", ".")))
+        return false;
+    AUTO_FREE char *parent = path_parent(path);
+    AUTO_FREE char *real_parent = path_resolve(parent);
+    struct stat st;
+    return (lstat(path, &st) == 0 && S_ISLNK(st.st_mode) &&
+            path_within(real_parent, workspace->root)) ||
+           workspace_redirects(workspace, parent);
+}
+
 void workspace_close(struct workspace *workspace)
 {
     if (workspace->root)

@@ -13,6 +13,7 @@ extern const struct span filter_server;    /* the same as compute, and serving a
 /* For a sandbox that writes to a folder with a quota. */
 extern const struct span filter_quota;        /* no way to take space but writing */
 extern const struct span filter_no_new_files; /* no new name in any folder */
+extern const struct span filter_no_shared_files; /* no writing to a file through memory */
 
 /* Sets no-new-privileges and loads the filter. */
 MUST_CHECK int confine_syscalls(struct span filter);

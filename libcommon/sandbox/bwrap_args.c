@@ -18,8 +18,11 @@ static const char *const system_paths[] = {
     "/lib64",
     "/etc/alternatives",
     "/etc/ld.so.cache",
-    "/etc/ssl/certs",
     "/etc/ssl/openssl.cnf",
+    NULL,
+};
+static const char *const certificate_paths[] = {
+    "/etc/ssl/certs",
     "/etc/pki/tls/certs",
     "/etc/pki/ca-trust",
     "/etc/ca-certificates",
@@ -85,8 +88,21 @@ static void describe_system(const struct sandbox_spec *spec, struct strv *args)
 {
     for (const char *const *path = system_paths; *path; path++)
         mirror(args, *path, *path);
+    for (const char *const *path = certificate_paths; !spec->no_certificates && *path; path++)
+        mirror(args, *path, *path);
+    if (spec->hosts_link)
+        STRV_ADD(args, "--symlink", spec->hosts_link, "/etc/hosts");
     for (const char *const *path = network_paths; spec->network && *path; path++)
         STRV_ADD(args, "--ro-bind-try", *path, *path);
+}
+
+/* What bwrap's --dev has, less tty and pts, in a folder of the root. */
+static void describe_plain_devices(struct strv *args)
+{
+    for (const char *const *path = STR_LIST("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"); *path; path++)
+        STRV_ADD(args, "--dev-bind", *path, *path);
+    STRV_ADD(args, "--symlink", "/proc/self/fd", "/dev/fd", "--symlink", "fd/0", "/dev/stdin",
+             "--symlink", "fd/1", "/dev/stdout", "--symlink", "fd/2", "/dev/stderr");
 }
 
 /* Every tmpfs is sized or read-only: bwrap's own are each half of the machine's memory. */
@@ -94,9 +110,12 @@ static void describe_mounts(const struct sandbox_spec *spec, struct strv *args)
 {
     AUTO_FREE char *size = xasprintf("%" PRId64, spec->tmp_bytes);
     STRV_ADD(args, "--size", size, "--perms", "1777", "--tmpfs", "/tmp");
+    if (spec->devices && spec->no_terminals)
+        describe_plain_devices(args);
+    else if (spec->devices)
+        STRV_ADD(args, "--dev", "/dev", "--remount-ro", "/dev");
     if (spec->devices)
-        STRV_ADD(args, "--dev", "/dev", "--size", size, "--perms", "1777", "--tmpfs", "/dev/shm",
-                 "--remount-ro", "/dev");
+        STRV_ADD(args, "--size", size, "--perms", "1777", "--tmpfs", "/dev/shm");
     if (spec->proc)
         STRV_ADD(args, "--proc", "/proc");
     for (const struct sandbox_mount *m = spec->mounts; m && m < spec->mounts + spec->n_mounts; m++)

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "proc/proc.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -37,8 +38,8 @@ static _Noreturn void become_shell(const char *directory, const char *command,
     require(errno_of(chdir(directory)), "enter the working directory");
     if (str_in(INIT_HIDE_PROC, words))
         require(restrict_proc(), "hide /proc");
-    if (str_in(INIT_NO_NEW_FILES, words))
-        require(restrict_new_files(), "keep to the quota");
+    if (str_in(INIT_DELETE_ONLY, words))
+        require(restrict_to_deleting(), "keep to the quota");
     for (; *words; words++) {
         const char *digits = str_after(*words, INIT_FILE_BYTES);
         int64_t bytes;
@@ -49,6 +50,22 @@ static _Noreturn void become_shell(const char *directory, const char *command,
     execl("/bin/sh", "sh", "-c", "--", command, NULL);
     require(-errno, "run /bin/sh");
     _exit(CANNOT_RUN);
+}
+
+/* We are closed before the command runs, but after the fork: a quota suspects a closed child. */
+static pid_t start_shell(const char *directory, const char *command, const char *const *words)
+{
+    AUTO_CLOSE_PAIR int gate[2] = { -1, -1 };
+    pid_t shell = pipe2(gate, O_CLOEXEC) < 0 ? -1 : fork();
+    require(errno_of(shell), "start the shell");
+    if (shell == 0) {
+        fd_close(&gate[1]);
+        require(read(gate[0], &(char){ 0 }, 1) == 1 ? 0 : -EPIPE, "start the shell");
+        become_shell(directory, command, words);
+    }
+    require(errno_of(prctl(PR_SET_DUMPABLE, 0)) ?: errno_of(write(gate[1], "", 1)),
+            "close the first process");
+    return shell;
 }
 
 /* Whether `shell` was among those reaped. */
@@ -83,8 +100,6 @@ int main(int argc, char **argv)
 {
     require(argc < 3 ? -EINVAL : 0, "run by itself");
     const char *const *words = (const char *const *)argv + 3;
-    require(errno_of(prctl(PR_SET_DUMPABLE, 0)), "close this process");
-
     if (str_in(INIT_ANNOUNCE, words)) {
         AUTO_CLOSE int watcher = io_unix_connect(INIT_WATCH_SOCKET);
         require(watcher, "keep to the quota");
@@ -93,9 +108,5 @@ int main(int argc, char **argv)
     if (str_in(INIT_FORWARD, words))
         require(listener = forward_listen(), "listen for the proxy");
 
-    pid_t shell = fork();
-    require(errno_of(shell), "start the shell");
-    if (shell == 0)
-        become_shell(argv[1], argv[2], words);
-    return await_shell(shell, listener);
+    return await_shell(start_shell(argv[1], argv[2], words), listener);
 }

@@ -19,7 +19,7 @@ int restrict_file_size(int64_t bytes)
                ?: confine_syscalls(filter_quota);
 }
 
-int restrict_new_files(void)
+static int forbid_new_files(void)
 {
     /* The filter is the second choice, since it cannot tell ">/dev/null" from a new file. */
     if (landlock_version() < 1)
@@ -31,6 +31,12 @@ int restrict_new_files(void)
                  LANDLOCK_ACCESS_FS_MAKE_BLOCK,
     });
     return ruleset < 0 ? ruleset : landlock_enforce(ruleset);
+}
+
+/* A shared mapping could fill the holes of sparse files, whatever the limit on their size. */
+int restrict_to_deleting(void)
+{
+    return restrict_file_size(0) ?: confine_syscalls(filter_no_shared_files) ?: forbid_new_files();
 }
 
 static bool is_proc(const char *name)

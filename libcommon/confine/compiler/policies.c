@@ -83,6 +83,14 @@ static const struct condition no_new_files_conditions[] = {
     { 0 },
 };
 
+static const struct condition no_shared_files_conditions[] = {
+    { "mmap", 3, MAP_SHARED, 0 },
+    { "mmap", 3, MAP_ANONYMOUS, MAP_ANONYMOUS },
+    { "mmap2", 3, MAP_SHARED, 0 },
+    { "mmap2", 3, MAP_ANONYMOUS, MAP_ANONYMOUS },
+    { 0 },
+};
+
 #define COMPUTE \
     "read readv write writev close lseek poll ppoll ppoll_time64 brk munmap mremap madvise " \
     "futex futex_time64 getrandom clock_gettime clock_gettime64 gettimeofday time getpid gettid " \
@@ -145,6 +153,7 @@ const struct policy policies[] = {
         .missing = "openat2",
         .conditions = no_new_files_conditions,
     },
+    { .name = "no_shared_files", .refused = "", .conditions = no_shared_files_conditions },
     { .name = "compute", .allowed = COMPUTE, .conditions = compute_conditions },
     { .name = "worker", .allowed = COMPUTE "connect", .conditions = worker_conditions },
     {
