@@ -23,7 +23,8 @@ static int check_paths(const struct job *job, struct rts_err *err)
     }
     for (size_t i = 0; i < paths.len; i++)
         if (workspace_redirects(job->workspace, paths.items[i]))
-            return rts_fail(err, RTS_USAGE, "%s leads through a link in the workspace", paths.items[i]);
+            return rts_fail(err, RTS_USAGE, "%s leads through a link in the workspace",
+                            paths.items[i]);
     return 0;
 }
 

@@ -57,7 +57,8 @@ static bool holds_too_much(const struct quota *quota)
     struct held held = held_measure(quota->init, quota->workspace->at);
     if (held.bytes > quota->limit.bytes - quota->used.bytes)
         return true;
-    /* No trick hides from the free space, but others take that too. So it needs a margin, or cause. */
+    /* No trick hides from the free space, but others take that too. So it needs a margin, or cause.
+     */
     int64_t margin = held.hidden ? 0 : MIN(quota->free_at_start / 2, EXEC_QUOTA_MARGIN_BYTES);
     int64_t lost = quota->free_at_start - free_bytes(quota);
     return lost - margin > quota->limit.bytes - quota->bytes_at_start;

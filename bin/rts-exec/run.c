@@ -61,9 +61,8 @@ static int run_spec(struct run *run, const struct sandbox_spec *spec, const stru
                     struct rts_err *err)
 {
     AUTO_SANDBOX sandbox = { 0 };
-    if (sandbox_start(spec, fresh_io(run), deadline_in(run->job->timeout_ms), &sandbox, err) < 0)
-        return -1;
-    int r = sandbox_finish(&sandbox, err);
+    int r = sandbox_start(spec, fresh_io(run), deadline_in(run->job->timeout_ms), &sandbox, err)
+                ?: sandbox_finish(&sandbox, err);
     run->stopped_by_quota = quota->state != QUOTA_KEPT;
     if (r == 0 || err->code == RTS_TIMEOUT || err->code == RTS_CANCELLED ||
         (err->code == RTS_SYSTEM && run->stopped_by_quota))

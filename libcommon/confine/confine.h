@@ -11,8 +11,8 @@ extern const struct span filter_worker;    /* the same, and connecting to a Unix
 extern const struct span filter_server;    /* the same as compute, and serving a socket it has */
 
 /* For a sandbox that writes to a folder with a quota. */
-extern const struct span filter_quota;        /* no way to take space but writing */
-extern const struct span filter_no_new_files; /* no new name in any folder */
+extern const struct span filter_quota;           /* no way to take space but writing */
+extern const struct span filter_no_new_files;    /* no new name in any folder */
 extern const struct span filter_no_shared_files; /* no writing to a file through memory */
 
 /* Sets no-new-privileges and loads the filter. */

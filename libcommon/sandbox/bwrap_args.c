@@ -22,11 +22,7 @@ static const char *const system_paths[] = {
     NULL,
 };
 static const char *const certificate_paths[] = {
-    "/etc/ssl/certs",
-    "/etc/pki/tls/certs",
-    "/etc/pki/ca-trust",
-    "/etc/ca-certificates",
-    NULL,
+    "/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust", "/etc/ca-certificates", NULL,
 };
 static const char *const network_paths[] = {
     "/etc/resolv.conf",
@@ -99,7 +95,9 @@ static void describe_system(const struct sandbox_spec *spec, struct strv *args)
 /* What bwrap's --dev has, less tty and pts, in a folder of the root. */
 static void describe_plain_devices(struct strv *args)
 {
-    for (const char *const *path = STR_LIST("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"); *path; path++)
+    for (const char *const *path =
+             STR_LIST("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom");
+         *path; path++)
         STRV_ADD(args, "--dev-bind", *path, *path);
     STRV_ADD(args, "--symlink", "/proc/self/fd", "/dev/fd", "--symlink", "fd/0", "/dev/stdin",
              "--symlink", "fd/1", "/dev/stdout", "--symlink", "fd/2", "/dev/stderr");

@@ -50,8 +50,8 @@ struct sandbox_spec {
     bool own_init; /* the program reaps orphans, so it is process 1 under bwrap too */
 
     /* Under bwrap each mount takes a fifth of a millisecond. These spare a short command some. */
-    bool no_certificates;  /* in a system root that has no way out */
-    bool no_terminals;     /* among the devices */
+    bool no_certificates;   /* in a system root that has no way out */
+    bool no_terminals;      /* among the devices */
     const char *hosts_link; /* /etc/hosts is a link to this path of the sandbox */
 
     /* If set, called every few milliseconds by sandbox_finish. A negative errno ends the run. */
