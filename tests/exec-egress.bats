@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Real clients in the sandbox, through the real rts-egress, in a private internet.
-# shellcheck disable=SC2016 # these commands are for another shell
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # commands for another shell; variables of setup and run
 
 load helpers/common
 load helpers/exec

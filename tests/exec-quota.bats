@@ -119,6 +119,7 @@ TABLE
 # bats test_tags=once
 @test "exec: without Landlock too, a command in an over-full folder can only delete" {
     runs 'head -c 3M /dev/zero | tee a >b'
+    export ASAN_OPTIONS=detect_leaks=0 # it cannot work under strace
     EXEC=(strace -f -o /dev/null -e trace=landlock_create_ruleset -e inject=landlock_create_ruleset:error=ENOSYS "${EXEC[@]}")
     prints b 'touch n; mkdir m; ln -s a s; ln a h; mkfifo f; true >/dev/null || rm a; ls' "${QUOTA[@]}" --at /workspace
 }

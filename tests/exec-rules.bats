@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Which commands rts-exec lets run, and who must agree.
-# shellcheck disable=SC2016 # these commands are for another shell
+# shellcheck disable=SC2016,SC2088 # these commands are for another shell
 
 load helpers/common
 load helpers/exec

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # rts-exec under bubblewrap, and its host shell.
-# shellcheck disable=SC2016 # these commands are for another shell
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # commands for another shell; variables of setup and run
 
 load helpers/common
 load helpers/exec
@@ -143,7 +143,7 @@ setup() { exec_setup; }
 
 # bats test_tags=once
 @test "exec: endless output does not grow our memory" {
-    EXEC=(prlimit --data=$((32 << 20)) "${EXEC[@]}")
+    [[ -n $RTS_SANITIZED ]] || EXEC=(prlimit --data=$((32 << 20)) "${EXEC[@]}")
     runs 'head -c 200000000 /dev/zero; echo end' --max-output-chars 8
     holds '.stdout | endswith("[... 199999996 bytes omitted ...]\nend\n")'
 }
