@@ -199,7 +199,7 @@ static int attempt(struct call *call, jv request, struct span key, struct attemp
     /* No token is shorter than a byte, and the JSON around a message outweighs its template. */
     int64_t most_tokens = (int64_t)body.len + json_get_int(call->config, "maxOutputTokens", 0);
     struct reservation reservation;
-    if (quota_reserve(call, most_tokens, &reservation, err) < 0)
+    if (quota_reserve(call, most_tokens, most_tokens, &reservation, err) < 0)
         return -1;
     if (upstream_send(call, &post, &response, err) < 0) {
         if (!response.sent)

@@ -11,6 +11,7 @@ static const struct mode modes[] = {
         .max_body_bytes = RTS_MAX_BROKER_BODY_BYTES,
         .max_answer_bytes = RTS_MAX_BROKER_ANSWER_BYTES,
         .busy_status = 429,
+        .failure_status[RTS_QUOTA] = 429,
     },
     {
         .name = "precheck",

@@ -1,7 +1,7 @@
 /* All that the session tells the program that spawned it: results, calls, events and the log. */
 #pragma once
 
-#include "lines.h"
+#include "json/lines.h"
 
 struct output {
     struct line_writer lines;

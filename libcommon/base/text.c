@@ -64,6 +64,14 @@ void text_repair(struct buf *out, struct span text)
         text_encode(out, next(&text));
 }
 
+bool text_is_printable(struct span text)
+{
+    for (size_t i = 0; i < text.len; i++)
+        if ((unsigned char)text.data[i] < ' ' || (unsigned char)text.data[i] > '~')
+            return false;
+    return true;
+}
+
 size_t text_chars(struct span text)
 {
     size_t chars = 0;

@@ -13,6 +13,9 @@ bool text_is_utf8(struct span text);
 /* Appends `text` with U+FFFD for each bad byte. */
 void text_repair(struct buf *out, struct span text);
 
+/* Whether it is all ASCII from the space to the tilde, and so safe in a header. */
+bool text_is_printable(struct span text);
+
 /* The length in UTF-16 code units, as JavaScript counts it. */
 size_t text_chars(struct span text);
 

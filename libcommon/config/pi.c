@@ -157,6 +157,7 @@ const struct field config_pi_keys[] = {
     { "startTimeoutMs", F_INT, .min = 1000, .max = MAX_TIMEOUT_MS, .fallback = "90000" },
     { "turnTimeoutMs", F_INT, .min = 1000, .max = MAX_TIMEOUT_MS, .fallback = "600000" },
     { "idleStopMs", F_INT, .max = INT32_MAX, .fallback = "900000" },
+    { "silenceTimeoutMs", F_INT, .min = 100, .max = MAX_TIMEOUT_MS, .fallback = "120000" },
     { "maxCalls", F_INT, .min = 1, .max = 1000, .fallback = "128" },
     { "maxOutputTokens", F_INT, .min = 1025, .max = 200000, .fallback = "128000" },
 

@@ -19,23 +19,32 @@ static void queue(struct host *host, jv line)
     buf_add_char(&host->to_send, '\n');
 }
 
-/* stdout is shared and so stays blocking, but once it polls writable this much never blocks. */
+/* A shared stdout stays blocking, but once it polls writable PIPE_BUF bytes never block. */
 static int send_some(struct host *host)
 {
-    ssize_t n = write(STDOUT_FILENO, host->to_send.data, MIN(host->to_send.len, PIPE_BUF));
+    struct span rest = span_from(buf_span(&host->to_send), host->sent);
+    ssize_t n = write(STDOUT_FILENO, rest.data, host->is_ours ? rest.len : MIN(rest.len, PIPE_BUF));
     if (n < 0 && errno != EAGAIN && errno != EINTR)
         return -errno;
-    buf_consume(&host->to_send, n > 0 ? (size_t)n : 0);
+    host->sent += n > 0 ? (size_t)n : 0;
+    if (host->sent == host->to_send.len) {
+        buf_free(&host->to_send);
+        host->sent = 0;
+    }
     return 0;
+}
+
+void host_flush(struct host *host, deadline_t deadline)
+{
+    while (host->to_send.len > 0 && wait_fd(STDOUT_FILENO, POLLOUT, deadline) == 0 &&
+           send_some(host) == 0)
+        continue;
 }
 
 static void flush(struct host *host, int64_t within_ms)
 {
-    deadline_t deadline = deadline_in(within_ms);
     cancel_hold();
-    while (host->to_send.len > 0 && wait_fd(STDOUT_FILENO, POLLOUT, deadline) == 0 &&
-           send_some(host) == 0)
-        continue;
+    host_flush(host, deadline_in(within_ms));
     cancel_release();
 }
 
@@ -56,6 +65,7 @@ void host_close(struct host *host)
 /* One call's view of the stream. */
 struct listener {
     const char *id;
+    struct json_bounds bounds;
     int64_t stale; /* bytes that were sent before the question, and so are no reply to it */
     size_t scanned;
     jv answer;
@@ -64,14 +74,13 @@ struct listener {
 /* 1 for the answer, 0 to read on, -1 for nonsense. */
 static int judge_line(struct listener *listener, struct span line, struct rts_err *err)
 {
-    struct json_bounds bounds = { .repair_utf8 = true };
     JV_AUTO value = jv_invalid();
     if (text_trim(line).len == 0)
         return 0;
-    int r = json_parse(line, &bounds, &value, err);
+    int r = json_parse(line, &listener->bounds, &value, err);
     /* Earlier nonsense with no newline runs into the answer, which starts where the stale ends. */
     if (r < 0 && listener->stale > 0 && (size_t)listener->stale < line.len)
-        r = json_parse(span_from(line, (size_t)listener->stale), &bounds, &value, err);
+        r = json_parse(span_from(line, (size_t)listener->stale), &listener->bounds, &value, err);
     if (r < 0 || !json_get_str(value, "id"))
         return listener->stale > 0 ? 0
                                    : rts_fail(err, RTS_UPSTREAM,
@@ -106,13 +115,14 @@ static int judge_lines(struct host *host, struct listener *listener, struct rts_
 
 static int receive_some(struct host *host, struct listener *listener, struct rts_err *err)
 {
-    ssize_t n = io_read_some(STDIN_FILENO, RTS_MAX_HOST_LINE_BYTES, &host->received);
+    size_t max = host->bounds.max_bytes ?: RTS_MAX_HOST_LINE_BYTES;
+    ssize_t n = io_read_some(STDIN_FILENO, max, &host->received);
     if (n > 0 || n == -EAGAIN)
         return 0;
     if (n != -EFBIG)
         return rts_fail(err, RTS_CANCELLED, "the host has closed our stdin");
     int r = judge_lines(host, listener, err);
-    if (r != 0 || host->received.len <= RTS_MAX_HOST_LINE_BYTES)
+    if (r != 0 || host->received.len <= max)
         return r;
 
     bool is_ours = !host->overlong && listener->stale <= 0;
@@ -154,7 +164,8 @@ int host_ask(struct host *host, jv question, jv caller, deadline_t deadline, jv 
 
     int unread = 0;
     IGNORE(ioctl(STDIN_FILENO, FIONREAD, &unread));
-    struct listener listener = { .id = id, .stale = (int64_t)host->received.len + unread };
+    struct listener listener = { id, host->bounds, .stale = (int64_t)host->received.len + unread };
+    listener.bounds.repair_utf8 = true;
     if (await_answer(host, &listener, deadline, err) < 0) {
         JV_AUTO cancel = JSON_OBJECT_OF("cancel", id);
         host_tell(host, cancel);

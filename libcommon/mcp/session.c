@@ -14,9 +14,10 @@ void mcp_free(struct mcp *mcp)
     jv_free(mcp->terms);
 }
 
+/* The server's route, since what is learned under a route passes between a broker's lanes. */
 static char *learned_key(const struct call *call)
 {
-    return xasprintf("mcp/%s", json_get_text(call->entry, "name").data);
+    return xasprintf("/mcp/%s", json_get_text(call->entry, "name").data);
 }
 
 static jv recall(const struct call *call)

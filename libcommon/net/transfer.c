@@ -120,7 +120,12 @@ static int keep_deadline(void *context, struct transfer_wait *wait)
     return deadline_left_ms(wait->until) == 0 ? -ETIMEDOUT : 0;
 }
 
+int transfer_run_until(CURL *easy, deadline_t *deadline, CURLcode *ret)
+{
+    return transfer_run_ticking(easy, keep_deadline, deadline, ret);
+}
+
 int transfer_run(CURL *easy, deadline_t deadline, CURLcode *ret)
 {
-    return transfer_run_ticking(easy, keep_deadline, &deadline, ret);
+    return transfer_run_until(easy, &deadline, ret);
 }

@@ -50,10 +50,9 @@ int secret_accept(struct span value, struct buf *ret, struct rts_err *err)
         return rts_fail(err, RTS_NO_CREDENTIAL, "is empty");
     if (value.len > RTS_MAX_SECRET_BYTES)
         return rts_fail(err, RTS_NO_CREDENTIAL, "is longer than %ld bytes", RTS_MAX_SECRET_BYTES);
-    for (size_t i = 0; i < value.len; i++)
-        if ((unsigned char)value.data[i] < ' ' || (unsigned char)value.data[i] > '~')
-            return rts_fail(err, RTS_NO_CREDENTIAL,
-                            "must be one line of printable ASCII, with only the secret on it");
+    if (!text_is_printable(value))
+        return rts_fail(err, RTS_NO_CREDENTIAL,
+                        "must be one line of printable ASCII, with only the secret on it");
     secret_wipe(ret);
     buf_add(ret, value);
     return 0;

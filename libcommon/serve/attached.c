@@ -12,8 +12,7 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
-static int read_job(const struct mode *(*mode_named)(const char *name), jv *job, struct grant *ret,
-                    struct rts_err *err)
+int attached_read_job(mode_finder *mode_named, jv *job, struct grant *ret, struct rts_err *err)
 {
     struct json_bounds bounds = { RTS_MAX_ENVELOPE_BYTES, .max_values = 2L * RTS_MAX_JSON_VALUES };
     AUTO_CLOSE int fd = BROKER_JOB_FD;
@@ -30,13 +29,12 @@ static int read_job(const struct mode *(*mode_named)(const char *name), jv *job,
     };
     if (!ret->mode || !str_eq(json_get_str(*job, "version"), RTS_VERSION))
         return rts_fail(err, RTS_SYSTEM,
-                        "rts-broker is version " RTS_VERSION
+                        "the broker is version " RTS_VERSION
                         ", unlike the program beside it; install rts again");
     return 0;
 }
 
-/* Before any secret is read, so that the copy of our memory holds none. */
-static int fork_server(const struct grant *grant, struct proc *ret)
+int attached_fork_server(const struct grant *grant, struct proc *ret)
 {
     AUTO_CLOSE int listener = BROKER_LISTEN_FD;
     AUTO_CLOSE_PAIR int link[2] = { -1, -1 };
@@ -54,7 +52,7 @@ static int fork_server(const struct grant *grant, struct proc *ret)
 static int admit(struct monitor *monitor, struct rts_err *err)
 {
     struct call call = monitor_call(monitor, monitor->grant->config);
-    if (quota_admit_turn(&call, err) < 0)
+    if (quota_admit_turn(&call, json_get_int(call.config, "maxOutputTokens", 0) + 1, err) < 0)
         return -1;
     IGNORE(write(BROKER_CONTROL_FD, "\n", 1)); /* an owner that is gone has cancelled us */
     return 0;
@@ -64,7 +62,7 @@ static int serve(struct monitor *monitor, struct proc *server, struct rts_err *e
 {
     if (monitor_check(monitor, err) < 0)
         return -1;
-    AUTO_CLOSE int link = fork_server(monitor->grant, server);
+    AUTO_CLOSE int link = attached_fork_server(monitor->grant, server);
     int r = link < 0 ? link : cancel_watch(BROKER_CONTROL_FD, POLLIN);
     if (r == 0 && monitor->grant->host)
         r = cancel_watch(STDIN_FILENO, POLLRDHUP);
@@ -75,18 +73,24 @@ static int serve(struct monitor *monitor, struct proc *server, struct rts_err *e
     return monitor_serve(monitor, link, err);
 }
 
-int serve_attached(const struct mode *(*mode_named)(const char *name))
+int attached_check(struct rts_err *err)
+{
+    if (fcntl(BROKER_JOB_FD, F_GET_SEALS) < 0)
+        return rts_fail(err, RTS_USAGE, "--attached is for other rts programs");
+    return 0;
+}
+
+int serve_attached(mode_finder *mode_named)
 {
     struct rts_err err = { 0 };
-    if (fcntl(BROKER_JOB_FD, F_GET_SEALS) < 0)
-        return cli_finish(rts_fail(&err, RTS_USAGE, "--attached is for other rts programs"),
-                          jv_invalid(), &err);
+    if (attached_check(&err) < 0)
+        return cli_finish(-1, jv_invalid(), &err);
 
     JV_AUTO job = jv_invalid();
     struct grant grant = { 0 };
     AUTO_PROC server = { 0 };
     struct monitor monitor = { .grant = &grant };
-    int r = read_job(mode_named, &job, &grant, &err) ?: serve(&monitor, &server, &err);
+    int r = attached_read_job(mode_named, &job, &grant, &err) ?: serve(&monitor, &server, &err);
 
     JV_AUTO report = monitor_report(&monitor);
     monitor_free(&monitor); /* our last line to the host comes before our owner's */

@@ -1,7 +1,23 @@
 /* Being the child of another rts program; broker/broker.h is the other side. */
 #pragma once
 
+#include "proc/proc.h"
 #include "serve/grant.h"
 
+/* NULL for a name that the program does not serve. */
+typedef const struct mode *mode_finder(const char *name);
+
 /* Serves the job in the mode that it names, and returns the exit status. */
-int serve_attached(const struct mode *(*mode_named)(const char *name));
+int serve_attached(mode_finder *mode_named);
+
+/* Its first steps, for a broker that outlives a turn. */
+
+/* Fails as `usage` unless one of our programs has started us. */
+MUST_CHECK int attached_check(struct rts_err *err);
+
+/* The grant borrows from *job. */
+MUST_CHECK int attached_read_job(mode_finder *mode_named, jv *job, struct grant *ret,
+                                 struct rts_err *err);
+
+/* Gives our end of the link. Before any secret is read, so that the copy of our memory has none. */
+MUST_CHECK int attached_fork_server(const struct grant *grant, struct proc *ret);

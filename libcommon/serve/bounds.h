@@ -5,8 +5,13 @@
 
 /* A refused client that is still sending its body gets this long to notice the answer. */
 #define BROKER_LINGER_MS 1000
-/* A message from the serving half to the monitor: a route, a rule and a line of detail. */
-#define BROKER_MAX_NOTE_BYTES KIB(8)
+/* A note between a broker's processes: a route, some headers, an error, or an MCP session's id. */
+#define BROKER_MAX_NOTE_BYTES KIB(32)
+/* A guest's header that a route looks at. A longer one counts as absent. */
+#define BROKER_MAX_PASSED_HEADER_BYTES KIB(4)
+/* A piece of a streamed answer, and the most that must reach the guest whole or not at all. */
+#define BROKER_USUAL_FRAME_BYTES KIB(64)
+#define BROKER_MAX_FRAME_BYTES MIB(8)
 /* libcurl before 8.3 would take headers without end. */
 #define BROKER_MAX_UPSTREAM_HEADER_BYTES KIB(64)
 /* An unreachable host should not use up a whole call's time. */

@@ -20,6 +20,7 @@ void gate_see_header(struct head *head, const char *name, const char *value)
         head->unknown_header |= !str_eq(value, "broker");
         return;
     }
+    head->chunked |= strcasecmp(name, "transfer-encoding") == 0;
     int64_t length = INT64_MAX;
     if (strcasecmp(name, "content-length") == 0) {
         IGNORE(text_to_int(value, 0, INT64_MAX, &length));
@@ -33,26 +34,25 @@ void gate_see_header(struct head *head, const char *name, const char *value)
 
 static struct refusal check_grant(const struct grant *grant, struct head *head)
 {
-    if (!head->post)
-        return (struct refusal){ 404, "method" };
-    if (strpbrk(head->target, "?#"))
+    const struct route *route = grant_find(grant, head->target, &head->entry);
+    if (!(route && route->get ? head->get : head->post))
+        return (struct refusal){ route ? route->wrong_method_status ?: 404 : 404, "method" };
+    if (!route && strpbrk(head->target, "?#"))
         return (struct refusal){ 404, "query" };
     if (head->unknown_header && !grant->mode->any_header)
         return (struct refusal){ 403, "header" };
-    if (head->foreign_identity)
+    if (head->foreign_identity && !grant->mode->any_credential)
         return (struct refusal){ grant->mode->any_header ? 404 : 403, "credential" };
-    head->route = grant_find(grant, head->target, &head->entry);
-    return head->route ? (struct refusal){ 0 } : (struct refusal){ 404, "route" };
+    if (!route)
+        return (struct refusal){ 404, "route" };
+    head->route = route;
+    head->max_body_bytes = grant_max_body_bytes(grant, route);
+    return (struct refusal){ 0 };
 }
 
-struct refusal gate_admit(struct gate *gate, struct head *head)
+static struct refusal spend_call(struct gate *gate)
 {
     const struct grant *grant = gate->grant;
-    struct refusal refusal = check_grant(grant, head);
-    if (refusal.status) {
-        gate->calls += grant->mode->refusals_count;
-        return refusal;
-    }
     if (deadline_left_ms(grant->deadline) == 0)
         return (struct refusal){ 410, "ended" };
     if (gate->in_flight)
@@ -60,20 +60,47 @@ struct refusal gate_admit(struct gate *gate, struct head *head)
     if (gate->calls >= json_get_int(grant->config, "maxCalls", 0))
         return (struct refusal){ 429, "budget" };
     gate->calls++;
-    if ((uint64_t)head->body_bytes > grant->mode->max_body_bytes)
+    return (struct refusal){ 0 };
+}
+
+struct refusal gate_admit(struct gate *gate, struct head *head)
+{
+    const struct mode *mode = gate->grant->mode;
+    struct refusal refusal = check_grant(gate->grant, head);
+    if (refusal.status)
+        gate->calls += mode->refusals_count;
+    else if (!mode->asks_first)
+        refusal = spend_call(gate);
+    if (refusal.status)
+        return refusal;
+    if (gate_is_oversize(head) && !head->route->any_body)
         return (struct refusal){ 413, "size" };
     gate->in_flight = true;
     return (struct refusal){ 0 };
+}
+
+static int parse(const struct gate *gate, const struct head *head, struct span body, jv *ret,
+                 struct rts_err *err)
+{
+    struct json_bounds bounds = { head->max_body_bytes, gate->grant->mode->max_body_values };
+    if (gate_is_oversize(head))
+        return rts_fail(err, RTS_TOO_LARGE, "larger than the limit of %zu bytes", bounds.max_bytes);
+    return json_parse(body, &bounds, ret, err);
 }
 
 struct refusal gate_rebuild(const struct gate *gate, const struct head *head, struct span body,
                             jv *ret, struct rts_err *err)
 {
     JV_AUTO parsed = jv_invalid();
-    struct json_bounds bounds = { .max_bytes = gate->grant->mode->max_body_bytes };
-    if (json_parse(body, &bounds, &parsed, err) < 0)
+    int r = parse(gate, head, body, &parsed, err);
+    if (head->route->any_body) {
+        bool is_problem = r < 0 && (body.len > 0 || gate_is_oversize(head));
+        json_replace_take(
+            &parsed, JSON_OBJECT_OF("body", parsed, "problem", is_problem ? err->message : NULL));
+    } else if (r < 0) {
         return err->code == RTS_TOO_LARGE ? (struct refusal){ 413, "size" }
                                           : (struct refusal){ 400, "json" };
+    }
     if (head->route->rebuild(head->entry, parsed, ret, err) < 0)
         return err->code == RTS_REFUSED ? (struct refusal){ 403, "not_granted" }
                                         : (struct refusal){ 400, "payload" };

@@ -4,12 +4,18 @@
  * - {"route"} with a socket is a call. The rebuilt request follows on that socket, and the answer
  *   comes back on it as three digits of status and a body. Closing it cancels the call.
  * - {"route", "status", "rule", "detail"?} tells of a request that was refused.
+ *
+ * In a mode that asks first, a call's note also has "bytes" and "headers", and is sent before the
+ * guest's body is read. LINK_GO_AHEAD or a status answers it. In any mode, LINK_FRAMES in place of
+ * the status is followed by frames: see frames.h.
  */
 #pragma once
 
 #include "json/json.h"
 
 #define LINK_STATUS_DIGITS 3
+#define LINK_GO_AHEAD "100"
+#define LINK_FRAMES "101"
 
 /* `fd` is -1 for a refusal, which is dropped, not waited for, if the monitor is behind. */
 MUST_CHECK int link_send(int link, jv note, int fd);

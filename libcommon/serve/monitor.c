@@ -6,6 +6,7 @@
 
 #include "serve/bounds.h"
 #include "serve/link.h"
+#include "serve/reply.h"
 
 #include "audit/audit.h"
 #include "base/io.h"
@@ -104,12 +105,17 @@ static void audit_refusal(struct monitor *monitor, const char *granted_target, c
         audit(monitor, &entry, err);
 }
 
-static void note_refusal(struct monitor *monitor, jv note, struct rts_err *err)
+static const char *logged_route(const struct route *route, const char *target)
+{
+    return route->granted ? target : route->path;
+}
+
+void monitor_note_refusal(struct monitor *monitor, jv note, struct rts_err *err)
 {
     jv entry;
     const char *target = json_get_str(note, "route"), *rule = json_get_text(note, "rule").data;
     const struct route *route = grant_find(monitor->grant, target, &entry);
-    audit_refusal(monitor, route ? target : NULL, rule, err);
+    audit_refusal(monitor, route ? logged_route(route, target) : NULL, rule, err);
     if (!route)
         return;
     struct rts_err failure = { 0 };
@@ -122,22 +128,72 @@ static void note_refusal(struct monitor *monitor, jv note, struct rts_err *err)
     record_failure(monitor, route, target, &failure, err);
 }
 
-static int carry_out(struct call *call, const struct route *route, int fd, struct buf *answer,
-                     struct rts_err *err)
+static int carry_out(struct call *call, struct buf *answer, struct rts_err *err)
 {
-    /* Rebuilding adds a little: defaults, and U+FFFD. */
-    struct json_bounds bounds = { .max_bytes = 2 * call->monitor->grant->mode->max_body_bytes };
+    const struct route *route = call->route;
+    size_t values = call->monitor->grant->mode->max_body_values;
+    /* The gate may have wrapped the body, which adds a level and two values. */
+    struct json_bounds bounds = { call->max_request_bytes, values ? values + 2 : 0,
+                                  RTS_MAX_JSON_DEPTH + route->any_body };
     JV_AUTO request = jv_invalid();
     JV_AUTO result = jv_invalid();
-    if (json_read(fd, &bounds, call->deadline, &request, err) < 0 ||
+    if (json_read(call->fd, &bounds, call->deadline, &request, err) < 0 ||
         route->rebuild(call->entry, request, &request, err) < 0 ||
         route->call(call, request, &result, err) < 0)
         return -1;
+    if (call->replying)
+        return 0;
     json_dump(answer, result);
-    if (answer->len > RTS_MAX_BROKER_ANSWER_BYTES)
-        return rts_fail(err, RTS_UPSTREAM, "the answer is larger than %ld bytes",
-                        RTS_MAX_BROKER_ANSWER_BYTES);
+    if (answer->len > call_max_answer_bytes(call))
+        return rts_fail(err, RTS_UPSTREAM, "the answer is larger than %zu bytes",
+                        call_max_answer_bytes(call));
     return 0;
+}
+
+static void send_answer(struct call *call, int status, struct span body)
+{
+    struct rts_err ignored = { 0 };
+    JV_AUTO headers = JSON_OBJECT_OF("content-type", "application/json");
+    AUTO_FREE char *digits = xasprintf("%d", status);
+    deadline_t deadline = deadline_in(RTS_BROKER_BODY_TIMEOUT_MS);
+    if (body.len > RTS_MAX_BROKER_ANSWER_BYTES) /* more than the serving half would hold */
+        IGNORE(reply_whole(call, status, headers, body, &ignored));
+    else if (io_write_all(call->fd, span_of(digits), deadline) == 0)
+        IGNORE(io_write_all(call->fd, body, deadline));
+}
+
+int monitor_answer(struct call *call, struct rts_err *err)
+{
+    struct monitor *monitor = call->monitor;
+    AUTO_BUF answer = { 0 };
+    struct usage before = monitor->usage;
+    deadline_t started = deadline_in(0);
+    /* A guest that hangs up makes the serving half close this, which cancels the call. */
+    int r = io_set_nonblocking(call->fd) ?: cancel_watch(call->fd, 0);
+    r = r < 0 ? rts_fail_errno(err, r, RTS_SYSTEM, "cannot take a call")
+              : carry_out(call, &answer, err);
+    cancel_unwatch(call->fd);
+    secret_wipe_stack();
+
+    struct audit_entry line = {
+        .event = "call",
+        .route = logged_route(call->route, call->target),
+        .duration_ms = deadline_in(0) - started,
+        .input_tokens = monitor->usage.input_tokens - before.input_tokens,
+        .output_tokens = monitor->usage.output_tokens - before.output_tokens,
+    };
+    audit_set_outcome(&line, r, err);
+    if (r == 0 && *call->refusal) {
+        line.decision = "refused";
+        line.rule = call->refusal;
+    }
+    if (!call->route->free)
+        audit(monitor, &line, err);
+    if (r == 0 && !call->replying)
+        send_answer(call, 200, buf_span(&answer));
+    else if (!call->replying)
+        send_answer(call, monitor->grant->mode->failure_status[err->code] ?: 502, span_of(""));
+    return r;
 }
 
 static int serve_call(struct monitor *monitor, const char *target, int fd, struct rts_err *err)
@@ -147,44 +203,21 @@ static int serve_call(struct monitor *monitor, const char *target, int fd, struc
     if (!route || ++monitor->calls > json_get_int(monitor->grant->config, "maxCalls", 0))
         return rts_fail(err, RTS_SYSTEM,
                         "the broker's serving half asked for more than was granted");
-    /* A guest that hangs up makes the serving half close this, which cancels the call. */
-    int r = io_set_nonblocking(fd) ?: cancel_watch(fd, 0);
-    if (r < 0)
-        return rts_fail_errno(err, r, RTS_SYSTEM, "cannot take a call");
-
     struct call call = monitor_call(monitor, entry);
-    struct rts_err failure = { 0 };
-    AUTO_BUF answer = { 0 };
-    struct usage before = monitor->usage;
-    deadline_t started = deadline_in(0);
-    r = carry_out(&call, route, fd, &answer, &failure);
-    cancel_unwatch(fd);
-    secret_wipe_stack();
+    call.route = route;
+    call.target = target;
+    call.fd = fd;
+    /* Rebuilding adds a little: defaults, and U+FFFD. */
+    call.max_request_bytes = 2 * grant_max_body_bytes(monitor->grant, route);
 
-    struct audit_entry line = {
-        .event = "call",
-        .route = target,
-        .duration_ms = deadline_in(0) - started,
-        .input_tokens = monitor->usage.input_tokens - before.input_tokens,
-        .output_tokens = monitor->usage.output_tokens - before.output_tokens,
-    };
-    audit_set_outcome(&line, r, &failure);
-    if (r == 0 && *call.refusal) {
-        line.decision = "refused";
-        line.rule = call.refusal;
-    }
-    audit(monitor, &line, err);
+    struct rts_err failure = { 0 };
+    int r = monitor_answer(&call, &failure);
     for (size_t i = 0; i < failure.n_warnings; i++)
         rts_warn(err, "%s: %s", target, failure.warnings[i]);
     if (r < 0)
         record_failure(monitor, route, target, &failure, err);
     else if (route->decisive)
         json_replace_take(&monitor->failure, jv_invalid());
-
-    deadline_t deadline = deadline_in(RTS_BROKER_BODY_TIMEOUT_MS);
-    const char *status = r == 0 ? "200" : failure.code == RTS_QUOTA ? "429" : "502";
-    if (io_write_all(fd, span_of(status), deadline) == 0 && r == 0)
-        IGNORE(io_write_all(fd, buf_span(&answer), deadline));
     return 0;
 }
 
@@ -199,13 +232,13 @@ static int take_note(struct monitor *monitor, int link, bool calls_too, struct r
     if (r < 0)
         return rts_fail_errno(err, r, RTS_SYSTEM, "the broker's serving half has failed");
     if (fd < 0)
-        note_refusal(monitor, note, err);
+        monitor_note_refusal(monitor, note, err);
     else if (calls_too && serve_call(monitor, json_get_str(note, "route"), fd, err) < 0)
         return -1;
     return 1;
 }
 
-static void finish_routes(struct monitor *monitor)
+void monitor_finish_routes(struct monitor *monitor)
 {
     const struct grant *grant = monitor->grant;
     deadline_t deadline = deadline_in(BROKER_FINISH_MS);
@@ -218,6 +251,18 @@ static void finish_routes(struct monitor *monitor)
         }
     }
     cancel_release();
+}
+
+void monitor_audit_flood(struct monitor *monitor, struct rts_err *err)
+{
+    struct audit_entry flood = {
+        .event = "refusal",
+        .decision = "refused",
+        .rule = "flood",
+        .count = monitor->refusals - BROKER_MAX_AUDITED_REFUSALS,
+    };
+    if (flood.count > 0)
+        audit(monitor, &flood, err);
 }
 
 int monitor_serve(struct monitor *monitor, int link, struct rts_err *err)
@@ -233,15 +278,8 @@ int monitor_serve(struct monitor *monitor, int link, struct rts_err *err)
     for (int left = 2 * BROKER_MAX_AUDITED_REFUSALS; left > 0; left--)
         if (take_note(monitor, link, false, err) <= 0)
             break;
-    struct audit_entry flood = {
-        .event = "refusal",
-        .decision = "refused",
-        .rule = "flood",
-        .count = monitor->refusals - BROKER_MAX_AUDITED_REFUSALS,
-    };
-    if (flood.count > 0)
-        audit(monitor, &flood, err);
-    finish_routes(monitor);
+    monitor_audit_flood(monitor, err);
+    monitor_finish_routes(monitor);
     return 0;
 }
 

@@ -31,6 +31,14 @@ struct call {
     jv entry; /* the tool or server that was granted; for the model, the config */
     deadline_t deadline;
     char refusal[32]; /* for the audit log: the rule, if a call's answer is that it was refused */
+
+    /* If a guest asked for it. */
+    const struct route *route;
+    const char *target;
+    jv headers; /* those that the route names, as the serving half says they were sent */
+    size_t max_request_bytes;
+    int fd;
+    bool replying; /* the handler has answered for itself: see reply.h */
 };
 
 struct call monitor_call(struct monitor *monitor, jv entry);
@@ -46,6 +54,17 @@ MUST_CHECK int monitor_check(struct monitor *monitor, struct rts_err *err);
 
 /* Answers the serving half until we are cancelled. */
 MUST_CHECK int monitor_serve(struct monitor *monitor, int link, struct rts_err *err);
+
+/* The parts of monitor_serve, for a broker with a loop of its own. */
+
+/* Reads the request from call->fd, and rebuilds, carries out, audits and answers it. */
+MUST_CHECK int monitor_answer(struct call *call, struct rts_err *err);
+/* Audits a note of refusal, and records it as a failure or a warning. */
+void monitor_note_refusal(struct monitor *monitor, jv note, struct rts_err *err);
+/* Audits, in one line, the refusals that got none. */
+void monitor_audit_flood(struct monitor *monitor, struct rts_err *err);
+/* Ends what the routes have begun. */
+void monitor_finish_routes(struct monitor *monitor);
 
 /* {"ok":true, "usage", "tools"?, "failure"?} */
 jv monitor_report(const struct monitor *monitor);

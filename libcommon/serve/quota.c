@@ -7,6 +7,7 @@
 #include "base/zone.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 struct charge {
     time_t at;
@@ -46,7 +47,7 @@ static void check_room(jv quota, const char *unit, int64_t used, int64_t needed,
     refusal->retry_after_ms = wait_ms > 0 ? wait_ms : 1;
 }
 
-static int charge_counters(struct call *call, const struct charge *charge, struct rts_err *err)
+static int charge_counters(struct call *call, struct charge *charge, struct rts_err *err)
 {
     struct ledger *ledger = &call->monitor->ledger;
     struct rts_err refusal = { 0 };
@@ -61,6 +62,9 @@ static int charge_counters(struct call *call, const struct charge *charge, struc
             return -1;
         check_room(it.value, "turns", used.turns, charge->needed.turns, ends, &refusal);
         check_room(it.value, "tokens", used.tokens, charge->needed.tokens, ends, &refusal);
+        int64_t room = json_get_int(it.value, "tokens", INT64_MAX) - used.tokens;
+        if (charge->needed.tokens > 0)
+            charge->added.tokens = MIN(charge->added.tokens, MAX(room, 0));
         json_set(&ends_by_name, name.hex, ends);
     }
     if (refusal.code)
@@ -74,8 +78,7 @@ static int charge_counters(struct call *call, const struct charge *charge, struc
     return 0;
 }
 
-static int apply(struct call *call, const struct charge *charge, deadline_t deadline,
-                 struct rts_err *err)
+static int apply(struct call *call, struct charge *charge, deadline_t deadline, struct rts_err *err)
 {
     struct ledger *ledger = &call->monitor->ledger;
     if (ledger_begin(ledger, call->config, deadline, err) < 0)
@@ -91,21 +94,24 @@ static bool counts_tokens(const struct call *call)
     return false;
 }
 
-int quota_admit_turn(struct call *call, struct rts_err *err)
+int quota_admit_turn(struct call *call, int64_t least_tokens, struct rts_err *err)
 {
     struct charge charge = {
         .at = time(NULL),
         .added.turns = 1,
-        .needed = { 1, json_get_int(call->config, "maxOutputTokens", 0) + 1 },
+        .needed = { 1, least_tokens },
     };
     return apply(call, &charge, call->deadline, err);
 }
 
-int quota_reserve(struct call *call, int64_t tokens, struct reservation *ret, struct rts_err *err)
+int quota_reserve(struct call *call, int64_t least, int64_t most, struct reservation *ret,
+                  struct rts_err *err)
 {
-    struct charge charge = { .at = time(NULL), .added.tokens = tokens, .needed.tokens = tokens };
-    *ret = (struct reservation){ charge.at, tokens };
-    return counts_tokens(call) ? apply(call, &charge, call->deadline, err) : 0;
+    struct charge charge = { .at = time(NULL), .added.tokens = most, .needed.tokens = least };
+    if (counts_tokens(call) && apply(call, &charge, call->deadline, err) < 0)
+        return -1;
+    *ret = (struct reservation){ charge.at, charge.added.tokens };
+    return 0;
 }
 
 void quota_settle(struct call *call, struct reservation reservation, int64_t tokens,

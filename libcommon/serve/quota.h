@@ -5,8 +5,8 @@
 
 #include <time.h>
 
-/* Counts a turn, unless a quota has no turn left or too few tokens for any call. */
-MUST_CHECK int quota_admit_turn(struct call *call, struct rts_err *err);
+/* Counts a turn, unless a quota has no turn left or not the tokens of the smallest call. */
+MUST_CHECK int quota_admit_turn(struct call *call, int64_t least_tokens, struct rts_err *err);
 
 /* Tokens that count as spent from before a call is made. If we are killed, they stay spent. */
 struct reservation {
@@ -14,8 +14,9 @@ struct reservation {
     int64_t tokens;
 };
 
-MUST_CHECK int quota_reserve(struct call *call, int64_t tokens, struct reservation *ret,
-                             struct rts_err *err);
+/* Reserves `most`, or all that is left if that is at least `least`. */
+MUST_CHECK int quota_reserve(struct call *call, int64_t least, int64_t most,
+                             struct reservation *ret, struct rts_err *err);
 
 /* Replaces a reservation with what the call has really cost. A failure is a warning. */
 void quota_settle(struct call *call, struct reservation reservation, int64_t tokens,

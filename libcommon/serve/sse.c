@@ -41,3 +41,10 @@ bool sse_next(struct sse *sse, struct span stream, struct buf *ret)
     }
     return false;
 }
+
+void sse_consume(struct sse *sse, struct buf *stream, size_t count)
+{
+    buf_consume(stream, count);
+    sse->line -= count;
+    sse->at -= count;
+}

@@ -16,3 +16,6 @@ void sse_free(struct sse *sse);
  * event, whose data replaces `ret`. An event's name, id and retry time are ignored.
  */
 bool sse_next(struct sse *sse, struct span stream, struct buf *ret);
+
+/* Removes the first `count` bytes of `stream`, up to the end of an event that has been given. */
+void sse_consume(struct sse *sse, struct buf *stream, size_t count);

@@ -10,6 +10,7 @@
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <strings.h>
+#include <sys/param.h>
 #include <time.h>
 
 void upstream_response_free(struct upstream_response *response)
@@ -27,7 +28,7 @@ static bool is_loopback(const char *host)
            (inet_pton(AF_INET, host, &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
 }
 
-static int check_url(const char *text, bool allow_http, struct rts_err *err)
+static int check_url(const char *text, bool allow_http, const char *allow_key, struct rts_err *err)
 {
     AUTO_CURLU url = curl_url();
     CURLUcode code = url ? curl_url_set(url, CURLUPART_URL, text, 0) : CURLUE_OUT_OF_MEMORY;
@@ -43,26 +44,42 @@ static int check_url(const char *text, bool allow_http, struct rts_err *err)
     if (!str_eq(scheme, "https") && !allow_http && !(host && is_loopback(host)))
         return rts_fail(err, RTS_BAD_CONFIG,
                         "must be https://, since plain HTTP shows the key to the network; on a "
-                        "network that you trust, set allowHttp");
+                        "network that you trust, set %s",
+                        allow_key);
     return 0;
+}
+
+int upstream_check_with(const struct call *call, const char *url_key, const char *allow_key,
+                        struct rts_err *err)
+{
+    const char *proxy = json_get_str(call->entry, "proxy");
+    bool allow_http = json_get_bool(call->config, allow_key);
+    if (check_url(json_get_text(call->entry, url_key).data, allow_http, allow_key, err) < 0)
+        return rts_context(err, "%s", url_key);
+    return proxy && check_url(proxy, true, allow_key, err) < 0 ? rts_context(err, "proxy") : 0;
 }
 
 int upstream_check(const struct call *call, const char *url_key, struct rts_err *err)
 {
-    const char *proxy = json_get_str(call->entry, "proxy");
-    bool allow_http = json_get_bool(call->config, "allowHttp");
-    if (check_url(json_get_text(call->entry, url_key).data, allow_http, err) < 0)
-        return rts_context(err, "%s", url_key);
-    return proxy && check_url(proxy, true, err) < 0 ? rts_context(err, "proxy") : 0;
+    return upstream_check_with(call, url_key, "allowHttp", err);
 }
 
 struct download {
+    const struct call *call;
     const struct upstream_request *request;
     struct upstream_response *response;
     CURL *easy;
-    size_t header_bytes;
+    deadline_t deadline;
+    size_t header_bytes, body_bytes;
     bool too_large, enough;
 };
+
+static void note_progress(struct download *download)
+{
+    int64_t silence_ms = download->response->silence_ms;
+    if (silence_ms > 0)
+        download->deadline = MIN(download->call->deadline, deadline_in(silence_ms));
+}
 
 static size_t on_header(char *data, size_t size, size_t count, void *context)
 {
@@ -84,6 +101,8 @@ static size_t on_header(char *data, size_t size, size_t count, void *context)
         json_set(&download->response->headers, name,
                  text_trim(span_from(line, (size_t)(colon - data) + 1)));
     }
+    if (status >= 200) /* not a 100, nor a proxy's answer to CONNECT */
+        note_progress(download);
     return download->too_large ? 0 : line.len;
 }
 
@@ -94,15 +113,17 @@ static size_t on_body(char *data, size_t size, size_t count, void *context)
     struct buf *body = &download->response->body;
     struct span chunk = { data, size * count };
     /* Some providers keep the connection alive with blank lines, for minutes. */
-    while (body->len == 0 && chunk.len > 0 && isspace((unsigned char)*chunk.data))
+    while (download->body_bytes == 0 && chunk.len > 0 && isspace((unsigned char)*chunk.data))
         chunk = span_from(chunk, 1);
-    download->too_large = body->len + chunk.len > RTS_MAX_BROKER_ANSWER_BYTES;
+    download->body_bytes += chunk.len;
+    download->too_large = download->body_bytes > call_max_answer_bytes(download->call);
     if (download->too_large)
         return 0;
     buf_add(body, chunk);
     const struct upstream_request *request = download->request;
     download->enough =
         request->has_enough && request->has_enough(download->response, request->context);
+    note_progress(download);
     return download->enough ? 0 : size * count;
 }
 
@@ -198,15 +219,19 @@ int upstream_send(struct call *call, const struct upstream_request *request,
         use_proxy(call, easy, err) < 0)
         return -1;
     upstream_response_free(ret);
-    struct download download = { .request = request, .response = ret, .easy = easy };
+    ret->silence_ms = request->silence_ms;
+    struct download download = { call, request, ret, easy, call->deadline };
     build_headers(call->entry, request, &headers);
     if (!configure(&download, headers, explanation))
         return rts_fail(err, RTS_SYSTEM, "cannot set up libcurl: %s", curl_version());
 
     CURLcode code;
-    int r = transfer_run(easy, call->deadline, &code);
+    int r = transfer_run_until(easy, &download.deadline, &code);
     long request_bytes = 0;
     ret->sent = curl_easy_getinfo(easy, CURLINFO_REQUEST_SIZE, &request_bytes) || request_bytes > 0;
+    if (r == -ETIMEDOUT && download.deadline < call->deadline)
+        return rts_fail_because(err, RTS_TIMEOUT, "silence", "the answer fell silent for %d ms",
+                                (int)ret->silence_ms);
     if (r == -ETIMEDOUT)
         return rts_fail(err, RTS_TIMEOUT,
                         "no whole answer in time; callTimeoutMs and turnTimeoutMs "
@@ -214,8 +239,8 @@ int upstream_send(struct call *call, const struct upstream_request *request,
     if (r < 0)
         return rts_fail_errno(err, r, RTS_SYSTEM, "the request was stopped");
     if (download.too_large)
-        return rts_fail(err, RTS_UPSTREAM, "the answer is larger than %ld bytes",
-                        RTS_MAX_BROKER_ANSWER_BYTES);
+        return rts_fail(err, RTS_UPSTREAM, "the answer is larger than %zu bytes",
+                        call_max_answer_bytes(call));
     return code == CURLE_OK || download.enough
                ? 0
                : fail_transfer(code, request->key, explanation, err);
@@ -238,11 +263,13 @@ int upstream_release(struct span key, jv answer, struct rts_err *err)
     /* The very bytes that the guest would get. */
     AUTO_SECRET text = { 0 };
     json_dump(&text, answer);
-    if (!secret_is_echoed(key, buf_span(&text)))
-        return 0;
-    error_record(err, RTS_UPSTREAM, "the answer repeats the credential, so it was withheld");
-    error_set_reason(err, "echo");
-    return -1;
+    return secret_is_echoed(key, buf_span(&text)) ? upstream_withhold(err) : 0;
+}
+
+int upstream_withhold(struct rts_err *err)
+{
+    return rts_fail_because(err, RTS_UPSTREAM, "echo",
+                            "the answer repeats the credential, so it was withheld");
 }
 
 int upstream_fail(struct span key, int64_t status, struct span explanation, struct rts_err *err)

@@ -8,6 +8,7 @@ struct upstream_response {
     int64_t status;
     jv headers; /* by lowercase name */
     struct buf body;
+    int64_t silence_ms; /* the request's; has_enough may change it */
 };
 
 void upstream_response_free(struct upstream_response *response);
@@ -23,7 +24,13 @@ struct upstream_request {
     /* Uses a new connection: if a kept one breaks, libcurl sends the request again by itself. */
     bool at_most_once;
 
-    /* Called as the body grows. True ends the transfer, for a stream that would stay open. */
+    /* If set, how long the answer may fall silent once it has begun. */
+    int64_t silence_ms;
+
+    /*
+     * Called as the body grows, and may consume it or wait. True ends the transfer, for a stream
+     * that would stay open.
+     */
     bool (*has_enough)(struct upstream_response *response, void *context);
     void *context;
 };
@@ -33,6 +40,10 @@ struct upstream_request {
  * loopback or with allowHttp. Fails as bad_config.
  */
 MUST_CHECK int upstream_check(const struct call *call, const char *url_key, struct rts_err *err);
+
+/* The same, where another key of the config than "allowHttp" allows it. */
+MUST_CHECK int upstream_check_with(const struct call *call, const char *url_key,
+                                   const char *allow_key, struct rts_err *err);
 
 /*
  * Any status is a success; the body is decoded, bounded, and free of leading blank lines. A failure
@@ -46,6 +57,9 @@ MUST_CHECK int upstream_parse(struct span text, jv *ret, struct rts_err *err);
 
 /* The last check on an answer that is bound for the guest: an object that does not echo the key. */
 MUST_CHECK int upstream_release(struct span key, jv answer, struct rts_err *err);
+
+/* Fails as `upstream`, with the reason "echo". */
+int upstream_withhold(struct rts_err *err);
 
 /* Fails as `upstream`, telling the operator the status and the explanation, with the key masked. */
 int upstream_fail(struct span key, int64_t status, struct span explanation, struct rts_err *err);

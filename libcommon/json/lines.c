@@ -1,5 +1,5 @@
 /* Distrusts the other end: it may send a line without end, or never read. */
-#include "lines.h"
+#include "json/lines.h"
 
 #include "base/text.h"
 
@@ -100,9 +100,15 @@ void line_writer_send(struct line_writer *writer)
     }
 }
 
+void line_writer_add_text(struct line_writer *writer, struct span line)
+{
+    buf_add(&writer->data, line);
+    buf_add_char(&writer->data, '\n');
+    line_writer_send(writer);
+}
+
 void line_writer_add(struct line_writer *writer, jv line)
 {
     json_dump(&writer->data, line);
-    buf_add_char(&writer->data, '\n');
-    line_writer_send(writer);
+    line_writer_add_text(writer, span_of(""));
 }

@@ -35,6 +35,7 @@ static inline size_t line_writer_backlog(const struct line_writer *writer)
     return writer->data.len - writer->sent;
 }
 
-/* Both write as much as `fd` takes now. */
+/* Each writes as much as `fd` takes now. */
+void line_writer_add_text(struct line_writer *writer, struct span line);
 void line_writer_add(struct line_writer *writer, jv line);
 void line_writer_send(struct line_writer *writer);

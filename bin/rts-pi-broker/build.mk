@@ -1,0 +1,2 @@
+LIBS_rts-pi-broker = $(call libs,libcurl libmicrohttpd) -lresolv
+OBJECTS_rts-pi-broker = $(WIPING_ALLOCATOR)

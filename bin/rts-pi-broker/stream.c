@@ -1,0 +1,107 @@
+/*
+ * Distrusts the stream. Only whole events go on, so an echo of the key cannot be split by the
+ * network and a cut falls between events. One that is spelled out over several deltas is caught
+ * too.
+ */
+#include "stream.h"
+
+#include "bounds.h"
+
+#include "serve/upstream.h"
+
+void stream_free(struct stream *stream)
+{
+    sse_free(&stream->events);
+    echo_guard_free(&stream->said);
+    jv_free(stream->error);
+    jv_free(stream->usage);
+}
+
+void stream_note_usage(struct stream *stream, jv usage)
+{
+    static const char *const counts[] = { "input_tokens", "cache_creation_input_tokens",
+                                          "cache_read_input_tokens", "output_tokens" };
+    /* Each report is of the whole so far, and may leave out what has not changed. */
+    for (size_t i = 0; i < ARRAY_LEN(counts); i++) {
+        int64_t count = json_get_int(usage, counts[i], 0);
+        if (count > json_get_int(stream->usage, counts[i], 0) && count <= INT32_MAX)
+            json_set(&stream->usage, counts[i], count);
+    }
+}
+
+static int see_delta(struct stream *stream, jv delta)
+{
+    AUTO_BUF settled = { 0 };
+    for (const char *const *key = STR_LIST("text", "thinking", "partial_json"); *key; key++) {
+        struct span text = json_get_text(delta, *key);
+        stream->said_bytes += (int64_t)text.len;
+        if (text.len > 0 && echo_guard_pass(&stream->said, text, false, &settled) < 0)
+            return -EPERM;
+    }
+    return 0;
+}
+
+static int see_event(struct stream *stream, struct span data)
+{
+    struct rts_err ignored = { 0 };
+    JV_AUTO event = jv_invalid();
+    IGNORE(upstream_parse(data, &event, &ignored));
+    const char *type = json_get_str(event, "type");
+    if (str_eq(type, "content_block_delta"))
+        return see_delta(stream, json_peek(event, "delta"));
+    if (str_eq(type, "message_start"))
+        stream_note_usage(stream, json_peek(json_peek(event, "message"), "usage"));
+    if (str_eq(type, "message_delta")) {
+        stream_note_usage(stream, json_peek(event, "usage"));
+        stream->usage_is_final = json_get_int(json_peek(event, "usage"), "output_tokens", -1) >= 0;
+    }
+    if (str_eq(type, "error"))
+        json_replace_take(&stream->error, jv_copy(event));
+    stream->ended = str_in(type, STR_LIST("message_stop", "error"));
+    if (stream->ended || str_eq(type, "content_block_stop"))
+        echo_guard_free(&stream->said);
+    return 0;
+}
+
+/* Reads on to the end of `body`, or of the stream. -EPERM for an echo. */
+static int read_events(struct stream *stream, struct span body)
+{
+    AUTO_BUF data = { 0 };
+    while (!stream->ended && sse_next(&stream->events, body, &data)) {
+        if (see_event(stream, buf_span(&data)) < 0)
+            return -EPERM;
+        if (stream->said.held.len < PI_SUSPECT_TEXT_BYTES)
+            stream->cleared = stream->events.at;
+    }
+    return 0;
+}
+
+/* An event is over at its last CR, but a client would wait for the LF, which may be yet to come. */
+static void add_with_plain_line_ends(struct buf *out, struct span events)
+{
+    events = span_from(events, span_starts(events, "\n"));
+    for (const char *cr; (cr = memchr(events.data, '\r', events.len));) {
+        buf_add(out, (struct span){ events.data, (size_t)(cr - events.data) });
+        buf_add_char(out, '\n');
+        events = span_from(events, (size_t)(cr - events.data));
+        events = span_from(events, span_starts(events, "\r\n") ? 2 : 1);
+    }
+    buf_add(out, events);
+}
+
+int stream_pass(struct stream *stream, struct buf *body, struct buf *out, struct rts_err *err)
+{
+    int r = read_events(stream, buf_span(body));
+    struct span cleared = { buf_str(body), stream->cleared };
+    if (r < 0 || secret_is_echoed(stream->said.secret, cleared))
+        return upstream_withhold(err);
+    if (body->len > BROKER_MAX_FRAME_BYTES)
+        return rts_fail(err, RTS_UPSTREAM, "an event is larger than %ld bytes",
+                        BROKER_MAX_FRAME_BYTES);
+    add_with_plain_line_ends(out, cleared);
+    sse_consume(&stream->events, body, cleared.len);
+    stream->cleared = 0;
+    if (stream->ended)
+        buf_resize(body, 0);
+    return 0;
+}

@@ -1,0 +1,35 @@
+/* A streamed reply on its way from the API to the worker. No I/O happens here. */
+#pragma once
+
+#include "secret/secret.h"
+#include "serve/sse.h"
+
+/* What the worker gets in place of the rest. Clients retry an api_error. */
+#define STREAM_CUT_EVENT \
+    "event: error\ndata: {\"type\":\"error\",\"error\":{\"type\":\"api_error\"," \
+    "\"message\":\"The stream was cut short.\"}}\n\n"
+
+/* Starts as { .said.secret = the key }. */
+struct stream {
+    struct sse events;
+    struct echo_guard said; /* the deltas of the current block, joined */
+    size_t cleared;         /* how much of the body may go */
+
+    bool ended; /* by message_stop, or by `error` */
+    jv error;
+    jv usage; /* as reported so far */
+    bool usage_is_final;
+    int64_t said_bytes; /* no fewer than the tokens in the deltas */
+};
+
+void stream_free(struct stream *stream);
+
+/*
+ * Moves from the start of `body` to `out` those whole events that are known not to repeat the key.
+ * Fails as `upstream` if one does, or is too large; stop there.
+ */
+MUST_CHECK int stream_pass(struct stream *stream, struct buf *body, struct buf *out,
+                           struct rts_err *err);
+
+/* Adds the counts in a "usage" to those that it had. */
+void stream_note_usage(struct stream *stream, jv usage);

@@ -1,0 +1,202 @@
+/* One loop over rts-session's lines, the lanes and the serving half. pi/relay.h has the protocol.
+ */
+#include "supervisor.h"
+
+#include "dispatch.h"
+#include "routes.h"
+
+#include "base/io.h"
+#include "pi/relay.h"
+#include "json/result.h"
+
+struct supervisor {
+    struct dispatch dispatch;
+    int link;
+    struct line_reader from_session;
+    struct line_writer to_session;
+    jv order; /* it waits for the present scope to drain */
+};
+
+static void supervisor_free(struct supervisor *self)
+{
+    dispatch_free(&self->dispatch);
+    /* Half a line would run into our last. */
+    cancel_hold();
+    IGNORE(io_write_all(BROKER_CONTROL_FD,
+                        span_from(buf_span(&self->to_session.data), self->to_session.sent),
+                        deadline_in(RTS_HOST_FLUSH_MS)));
+    cancel_release();
+    buf_free(&self->from_session.data);
+    buf_free(&self->to_session.data);
+    jv_free(self->order);
+}
+
+static void pass_warnings(struct supervisor *self, struct rts_err *err)
+{
+    for (size_t i = 0; i < err->n_warnings; i++) {
+        JV_AUTO warning = JSON_OBJECT_OF("event", "warning", "message", err->warnings[i]);
+        line_writer_add(&self->to_session, warning);
+    }
+    err->n_warnings = 0;
+}
+
+static void answer_order_take(struct supervisor *self, jv order, jv outcome)
+{
+    JV_AUTO line = JSON_OBJECT_OF("done", json_peek(order, "order"));
+    json_extend(&line, outcome);
+    line_writer_add(&self->to_session, line);
+    jv_free(outcome);
+}
+
+static void take_order(struct supervisor *self, jv order)
+{
+    struct scope *scope = &self->dispatch.scope;
+    const char *name = json_get_str(order, "order");
+    struct rts_err err = { 0 };
+    if (!str_in(name, STR_LIST("startup", "bind", "unbind")))
+        error_record(&err, RTS_BAD_REQUEST, "there is no such order");
+    else if (jv_is_valid(self->order) ||
+             (scope->grant.mode == &mode_turn && !str_eq(name, "unbind")))
+        error_record(&err, RTS_BUSY, "a turn is bound, or an order is unanswered");
+    if (err.code) {
+        answer_order_take(self, order, result_failure(&err));
+        return;
+    }
+    self->order = jv_copy(order);
+    scope->closed = true;
+}
+
+/* Nothing of one scope is left running when the next one opens. */
+static int carry_out_order(struct supervisor *self, struct rts_err *err)
+{
+    struct dispatch *dispatch = &self->dispatch;
+    /* The refusal that ended a turn may be behind the news that it has ended. */
+    int r = 1;
+    for (int left = 2 * BROKER_MAX_AUDITED_REFUSALS; left > 0 && r > 0; left--)
+        r = dispatch_take_note(dispatch, self->link, err);
+    if (r < 0)
+        return -1;
+
+    struct rts_err refusal = { 0 };
+    JV_AUTO order = json_take(&self->order);
+    JV_AUTO report = scope_conclude(&dispatch->scope, err);
+    if (scope_open(&dispatch->scope, dispatch->widest, order, &refusal) < 0)
+        json_replace_take(&report, result_failure(&refusal));
+    else if (!str_eq(json_get_str(order, "order"), "unbind"))
+        json_replace_take(&report, JSON_OBJECT_OF("ok", jv_true()));
+    pass_warnings(self, err);
+    answer_order_take(self, order, json_take(&report));
+    return 0;
+}
+
+static int read_session(struct supervisor *self, struct rts_err *err)
+{
+    static const struct json_bounds bounds = RELAY_LINE_BOUNDS;
+    struct span text;
+    line_reader_fill(&self->from_session);
+    for (int r; !self->from_session.ended && (r = line_reader_next(&self->from_session, &text));) {
+        JV_AUTO line = jv_invalid();
+        if (r < 0)
+            return rts_fail_errno(err, r, RTS_SYSTEM, "a line from rts-session");
+        if (json_parse(text, &bounds, &line, err) < 0)
+            return rts_blame(err, RTS_SYSTEM, "a line from rts-session");
+        if (json_has(line, "order"))
+            take_order(self, line);
+        else
+            dispatch_pass_answer(&self->dispatch, json_get_str(line, "id"), text);
+    }
+    return 0;
+}
+
+static int read_lane(struct supervisor *self, struct lane *lane, struct rts_err *err)
+{
+    struct span line;
+    int r = 0;
+    line_reader_fill(&lane->from);
+    while (!lane->from.ended && (r = line_reader_next(&lane->from, &line)) > 0)
+        line_writer_add_text(&self->to_session, line);
+    if (r < 0 || (lane->from.ended && !lane->retired))
+        return rts_fail(err, RTS_SYSTEM, "a process of rts-pi-broker has died");
+    if (lane->from.ended)
+        lane_end(lane, deadline_in(RTS_STOP_GRACE_MS));
+    return 0;
+}
+
+static short wanted_events(bool reads, const struct line_writer *writer)
+{
+    return (short)((reads ? POLLIN : 0) | (line_writer_backlog(writer) > 0 ? POLLOUT : 0));
+}
+
+enum { SESSION, SERVER, FIRST_LANE, POLLED = FIRST_LANE + 2 * PI_MAX_LANES };
+
+static void prepare(const struct supervisor *self, struct pollfd fds[POLLED])
+{
+    /* Whatever would add to the backlog waits until rts-session has caught up. */
+    bool has_room = line_writer_backlog(&self->to_session) < PI_MAX_BACKLOG_BYTES;
+    fds[SESSION] = (struct pollfd){ BROKER_CONTROL_FD, wanted_events(true, &self->to_session) };
+    fds[SERVER] = (struct pollfd){ has_room ? self->link : -1, POLLIN };
+    for (size_t i = 0; i < PI_MAX_LANES; i++) {
+        const struct lane *lane = &self->dispatch.lanes[i];
+        fds[FIRST_LANE + 2 * i] = (struct pollfd){ lane_exists(lane) ? lane->from.fd : -1,
+                                                   wanted_events(has_room, &lane->to) };
+        fds[FIRST_LANE + 2 * i + 1] = (struct pollfd){ lane->busy ? lane->link : -1, POLLIN };
+    }
+}
+
+static int react(struct supervisor *self, const struct pollfd fds[POLLED], struct rts_err *err)
+{
+    for (size_t i = 0; i < PI_MAX_LANES; i++) {
+        struct lane *lane = &self->dispatch.lanes[i];
+        short lines = fds[FIRST_LANE + 2 * i].revents;
+        if (fds[FIRST_LANE + 2 * i + 1].revents)
+            dispatch_take_report(&self->dispatch, lane);
+        if (lines & POLLOUT)
+            line_writer_send(&lane->to);
+        if ((lines & ~POLLOUT) && read_lane(self, lane, err) < 0)
+            return -1;
+    }
+    if (fds[SESSION].revents & POLLOUT)
+        line_writer_send(&self->to_session);
+    if ((fds[SESSION].revents & ~POLLOUT) && read_session(self, err) < 0)
+        return -1;
+    if (fds[SERVER].revents && dispatch_take_note(&self->dispatch, self->link, err) < 0)
+        return -1;
+    pass_warnings(self, err);
+    return 0;
+}
+
+static int step(struct supervisor *self, struct rts_err *err)
+{
+    deadline_t wake;
+    if (dispatch_advance(&self->dispatch, &wake, err) < 0)
+        return -1;
+    if (jv_is_valid(self->order) && dispatch_is_drained(&self->dispatch))
+        return carry_out_order(self, err);
+
+    struct pollfd fds[POLLED];
+    prepare(self, fds);
+    int r = wait_poll(fds, POLLED, wake);
+    if (r < 0 && r != -ETIMEDOUT)
+        return rts_fail_errno(err, r, RTS_SYSTEM, "cannot wait for calls");
+    return r == 0 ? react(self, fds, err) : 0;
+}
+
+int supervisor_run(const struct grant *widest, int link, struct rts_err *err)
+{
+    CLEANUP(supervisor_free)
+    struct supervisor self = {
+        .dispatch = { .widest = widest, .lasting = *widest },
+        .link = link,
+        .from_session = { .fd = BROKER_CONTROL_FD, .max = RELAY_MAX_LINE_BYTES },
+        .to_session = { .fd = BROKER_CONTROL_FD },
+    };
+    self.dispatch.lasting.mode = &mode_idle;
+    int r = io_set_nonblocking(BROKER_CONTROL_FD) ?: cancel_watch(BROKER_CONTROL_FD, POLLRDHUP);
+    if (r < 0)
+        return rts_fail_errno(err, r, RTS_SYSTEM, "cannot start the broker");
+    r = scope_open(&self.dispatch.scope, widest, jv_invalid(), err);
+    while (r == 0)
+        r = step(&self, err);
+    JV_AUTO unread = scope_conclude(&self.dispatch.scope, err);
+    return cancel_requested() ? 0 : -1;
+}
