@@ -75,11 +75,8 @@ static bool is_pending(const struct side *side)
     return side->start < side->end;
 }
 
-/*
- * Each direction ends by itself, even on an error: a proxy that refuses an upload stops reading,
- * and its answer must still arrive.
- */
-static void copy(struct side *from, const struct side *to)
+/* One step in one direction. Whether `to` still takes bytes; if not, they are dropped. */
+static bool copy(struct side *from, const struct side *to)
 {
     if (!from->ended && !is_pending(from)) {
         ssize_t n = recv(from->fd, from->bytes, sizeof from->bytes, 0);
@@ -90,21 +87,20 @@ static void copy(struct side *from, const struct side *to)
             shutdown(to->fd, SHUT_WR);
     }
     if (!is_pending(from))
-        return;
+        return true;
     ssize_t n = send(to->fd, from->bytes + from->start, from->end - from->start, MSG_NOSIGNAL);
-    if (n >= 0) {
-        from->start += (size_t)n;
-    } else if (errno != EAGAIN) {
-        from->start = from->end;
-        from->ended = true;
-    }
+    if (n < 0 && errno == EAGAIN)
+        return true;
+    from->start = n < 0 ? from->end : from->start + (size_t)n;
+    return n >= 0;
 }
 
 static void link_serve(struct link *link)
 {
-    copy(&link->sides[CLIENT], &link->sides[PROXY]);
-    copy(&link->sides[PROXY], &link->sides[CLIENT]);
-    if (link->sides[CLIENT].ended && link->sides[PROXY].ended)
+    struct side *client = &link->sides[CLIENT], *proxy = &link->sides[PROXY];
+    /* A proxy that refuses an upload stops reading. A reset would cost the client its answer. */
+    copy(client, proxy);
+    if (!copy(proxy, client) || (client->ended && proxy->ended))
         link_close(link);
 }
 
