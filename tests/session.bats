@@ -83,9 +83,9 @@ CASES
         '{"op":"turn","text":"","speaker":{"id":42,"name":""}}' "$(does "$long")" "$(does true ',"turnId":"../x"')" \
         "$(does true ",\"images\":[${image/png/svg+xml}]")" "$(does true ",\"images\":[${image/=/}]")" \
         "$(does true ",\"images\":[$image$(printf ",$image%.0s" {1..8})]")" '{"id":"1","value":"no host"}' \
-        '' $'\r' $'{"op":"cancel","requestId":"c"}\r'
+        '' $'\r' $'{"op":"status","requestId":"s"}\r'
     holds '.events == [] and .results[2].requestId == "x"
-        and .results[-1] == {ok: true, requestId: "c", cancelled: false}
+        and (.results[-1] | .ok and .requestId == "s")
         and ([.results[:-1], ["one line", "one of turn", "one of turn", "requestId", "text: unknown", "speaker.id", "text: has 100001",
             "turnId", "mimeType", "images[0].data", "images: has 9", "one of turn"]]
             | transpose | all(.[1] as $cause | .[0].error.message | contains($cause)))'
@@ -146,9 +146,8 @@ STARTUP
     run -1 timeout 300 sh -c 'rts-session "$0" <"$1/requests" >"$1/results"' "$CHANNEL" "$T" 3>&-
     (($(head -n 1 "$T/results" | wc -c) > 13981016))
     output=$(tail -n +2 "$T/results")
-    holds -s 'map(.error.message // .text // .state) as $said | length == 6
-        and all("files[0].data", "together", "images[0].data", "100663296 bytes", "ready"; . as $cause | any($said[]; contains($cause)))
-        and any(.[]; .text // "0" | tonumber > 1398104)'
+    holds -s '(.[3].text | tonumber > 1398104) and .[5].state == "ready"
+        and ([.[0, 1, 2, 4].error.message] | join("|") | test("10 MiB.*50 MiB together.*20 MiB.*100663296 bytes"))'
 }
 
 @test "session: a worker that is not ready, or not done, in time is stopped, and its last lines are logged" {

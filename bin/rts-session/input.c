@@ -1,6 +1,8 @@
 /* stdin: requests, which wait their turn here, and the host's answers. Distrusts every line. */
 #include "session.h"
 
+#include "json/result.h"
+
 static bool queue_is_full(const struct session *session, size_t more_bytes)
 {
     int64_t bytes = (int64_t)more_bytes;
@@ -25,21 +27,33 @@ static void take_answer(struct session *session, jv answer)
     link_forward_answer(session, answer);
 }
 
-enum { LEFT_WAITING = 1 };
+/* A script may tell results apart by their order alone, so its failures wait their turn too. */
+static void refuse(struct session *session, jv line, const struct rts_err *err)
+{
+    JV_AUTO id = JSON_OBJECT_OF("requestId", json_get_str(line, "requestId"));
+    if (session->output.host)
+        output_result(&session->output, id, -1, jv_invalid(), err);
+    else
+        json_push_take(&session->waiting,
+                       JSON_OBJECT_OF("request", id, "refusal", json_give(result_error(err))));
+}
 
-static int take_request(struct session *session, jv line, size_t bytes, jv *reply,
-                        struct rts_err *err)
+static int take_request(struct session *session, jv line, size_t bytes, struct rts_err *err)
 {
     JV_AUTO request = jv_invalid();
     if (op_check(line, &request, err) < 0)
         return rts_context(err, "request");
     const struct op *op = op_find(request);
-    if (op->when == OP_AT_ONCE || (op->when == OP_AT_ONCE_FOR_HOST && session->output.host))
-        return op->run(session, request, reply, err);
+    if (op->when == OP_AT_ONCE || (op->when == OP_AT_ONCE_FOR_HOST && session->output.host)) {
+        JV_AUTO reply = jv_object();
+        int r = op->run(session, request, &reply, err);
+        output_result(&session->output, request, r, reply, err);
+        return 0;
+    }
     if (queue_is_full(session, bytes))
         return rts_fail(err, RTS_BUSY, "too many requests are waiting in this channel");
     json_push_take(&session->waiting, JSON_OBJECT_OF("request", request, "bytes", bytes));
-    return LEFT_WAITING;
+    return 0;
 }
 
 static void take_line(struct session *session, struct span text)
@@ -50,16 +64,15 @@ static void take_line(struct session *session, struct span text)
     };
     struct rts_err err = { 0 };
     JV_AUTO line = jv_invalid();
-    JV_AUTO reply = jv_object();
     int r = json_parse(text, &bounds, &line, &err);
-    if (r == 0 && session->output.host && !json_has(line, "op") && json_get_str(line, "id")) {
+    if (r < 0)
+        error_prefix(&err, RTS_NO_ERROR, "request (each is one line, as from jq -c)");
+    else if (session->output.host && !json_has(line, "op") && json_get_str(line, "id"))
         take_answer(session, line);
-        return;
-    }
-    r = r < 0 ? rts_context(&err, "request (each is one line, as from jq -c)")
-              : take_request(session, line, text.len, &reply, &err);
-    if (r != LEFT_WAITING)
-        output_result(&session->output, line, r, reply, &err);
+    else
+        r = take_request(session, line, text.len, &err);
+    if (r < 0)
+        refuse(session, line, &err);
 }
 
 static void refuse_long_line(struct session *session)
@@ -67,7 +80,7 @@ static void refuse_long_line(struct session *session)
     struct rts_err err = { 0 };
     error_record(&err, RTS_TOO_LARGE, "request: larger than the limit of %zu bytes",
                  session->input.max);
-    output_result(&session->output, jv_invalid(), -1, jv_invalid(), &err);
+    refuse(session, jv_invalid(), &err);
 }
 
 void input_take_lines(struct session *session)
@@ -94,9 +107,18 @@ static jv remove_waiting(struct session *session, size_t index)
     return request;
 }
 
-jv input_next_request(struct session *session)
+void input_run_next(struct session *session)
 {
-    return remove_waiting(session, 0);
+    struct rts_err err = { 0 };
+    JV_AUTO refusal = jv_copy(json_peek(json_at(session->waiting, 0), "refusal"));
+    JV_AUTO request = remove_waiting(session, 0);
+    JV_AUTO reply = jv_object();
+    session->output.request = request;
+    session->cancelled = false;
+    int r = jv_is_valid(refusal) ? result_adopt_error(refusal, &err)
+                                 : op_find(request)->run(session, request, &reply, &err);
+    session->output.request = jv_invalid();
+    output_result(&session->output, request, r, reply, &err);
 }
 
 int input_fail_cancelled(const struct session *session, struct rts_err *err)

@@ -127,17 +127,6 @@ int loop_wait(struct session *session, int fd, deadline_t deadline, struct rts_e
     return loop_step(session, fd, MIN(deadline, turn_end));
 }
 
-static void run_request(struct session *session, jv request)
-{
-    struct rts_err err = { 0 };
-    JV_AUTO reply = jv_object();
-    session->output.request = request;
-    session->cancelled = false;
-    int r = op_find(request)->run(session, request, &reply, &err);
-    session->output.request = jv_invalid();
-    output_result(&session->output, request, r, reply, &err);
-}
-
 static bool has_work(const struct session *session)
 {
     return !session->input.ended || session->input.data.len > 0 || json_len(session->waiting) > 0;
@@ -147,8 +136,7 @@ void loop_run(struct session *session)
 {
     while (!session->closing && has_work(session)) {
         if (json_len(session->waiting) > 0 && !output_is_behind(&session->output)) {
-            JV_AUTO request = input_next_request(session);
-            run_request(session, request);
+            input_run_next(session);
             loop_step(session, -1, 0);
         } else {
             loop_step(session, -1, NO_DEADLINE);

@@ -76,7 +76,7 @@ struct session {
     struct line_reader input;
     bool input_paused; /* it may hold lines for which there was no room */
     struct output output;
-    jv waiting;     /* [{request, bytes}], oldest first */
+    jv waiting;     /* [{request, bytes | refusal}], oldest first */
     bool cancelled; /* the running request is */
     bool closing;   /* all are */
 
@@ -129,8 +129,8 @@ MUST_CHECK int op_check(jv line, jv *ret, struct rts_err *err);
 bool input_has_room(const struct session *session);
 /* Acts on the lines that have been read, as far as there is room. */
 void input_take_lines(struct session *session);
-/* The oldest waiting request, or absent. */
-jv input_next_request(struct session *session);
+/* Runs the oldest waiting request, and writes its result. */
+void input_run_next(struct session *session);
 /* Cancels the oldest request, running or waiting, that has this id or with NULL any. */
 bool input_cancel(struct session *session, const char *request_id);
 int input_fail_cancelled(const struct session *session, struct rts_err *err);

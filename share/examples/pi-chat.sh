@@ -15,7 +15,7 @@ requests() {
 # A stranger may steer the model, so its text cannot move the cursor, and its file names are plain.
 actions() {
     jq -nr --unbuffered '
-        def say: "say - " + (gsub("[\\p{Cc}&&[^\\n\\t]]"; "") | @base64);
+        def say: "say - " + (gsub("(?![\\n\\t])\\p{Cc}"; "") | @base64);
         foreach inputs as $line ({};
             if $line.event == "text" then {written: (.written + $line.text)}
             elif $line | has("ok") then {shown: .written}
