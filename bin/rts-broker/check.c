@@ -28,8 +28,8 @@ int command_check(jv config, jv *reply, struct rts_err *err)
     /* Whether there will be a host is for the turn to say. */
     struct grant grant = { mode_named("turn"), config, .deadline = NO_DEADLINE, .host = true };
     AUTO_MONITOR monitor = { .grant = &grant };
-    if ((json_has(config, "model") && monitor_check(&monitor, err) < 0) || check_commands(config, err) < 0 ||
-        audit_check(config, err) < 0)
+    if ((json_has(config, "model") && monitor_check(&monitor, err) < 0) ||
+        check_commands(config, err) < 0 || audit_check(config, err) < 0)
         return -1;
     struct call call = monitor_call(&monitor, config);
     if (json_has(config, "shell") && guest_check_shell(&call, err) < 0)

@@ -35,9 +35,9 @@ static void describe(struct scope *scope, const struct grant *widest, jv order)
         scope->grant.deadline = json_get_int(order, "deadline", 0);
         scope->grant.turn = json_get_str(order, "turn") ?: json_get_str(order, "turnId");
         json_set(&scope->config, "thinking", json_peek(order, "thinking"));
-        json_set(&scope->caller, "speaker", json_peek(order, "speaker"));
         json_set(&scope->caller, "turnId", json_peek(order, "turnId"));
     }
+    json_set(&scope->caller, "speaker", json_peek(order, "speaker"));
     scope->grant.config = scope->config;
     scope->grant.caller = scope->caller;
     scope->tally.grant = &scope->grant;
@@ -49,7 +49,8 @@ static int admit_turn(struct scope *scope, struct rts_err *err)
         return rts_fail(err, RTS_BAD_REQUEST, "a turn needs a speaker with a principalId");
     if (audit_check(scope->config, err) < 0)
         return -1;
-    if (json_len(json_peek(scope->config, "quotas")) == 0)
+    if (json_len(json_peek(scope->config, "quotas")) == 0 ||
+        json_get_bool(scope->order, "admitted"))
         return 0;
     struct call call = monitor_call(&scope->tally, scope->config);
     call.deadline = MIN(call.deadline, deadline_in(BROKER_SETTLE_MS)); /* all else waits for us */
@@ -62,10 +63,11 @@ static int admit_turn(struct scope *scope, struct rts_err *err)
 int scope_open(struct scope *scope, const struct grant *widest, jv order, struct rts_err *err)
 {
     describe(scope, widest, order);
-    if (scope->grant.mode != &mode_turn || admit_turn(scope, err) == 0)
-        return 0;
-    describe(scope, widest, jv_invalid());
-    return -1;
+    bool only_admits = str_eq(json_get_str(order, "order"), "admit");
+    int r = only_admits || scope->grant.mode == &mode_turn ? admit_turn(scope, err) : 0;
+    if (r < 0 || only_admits)
+        describe(scope, widest, jv_invalid());
+    return r;
 }
 
 jv scope_conclude(struct scope *scope, struct rts_err *err)

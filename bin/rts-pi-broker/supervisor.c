@@ -53,7 +53,7 @@ static void take_order(struct supervisor *self, jv order)
     struct scope *scope = &self->dispatch.scope;
     const char *name = json_get_str(order, "order");
     struct rts_err err = { 0 };
-    if (!str_in(name, STR_LIST("startup", "bind", "unbind")))
+    if (!str_in(name, STR_LIST("admit", "startup", "bind", "unbind")))
         error_record(&err, RTS_BAD_REQUEST, "there is no such order");
     else if (jv_is_valid(self->order) ||
              (scope->grant.mode == &mode_turn && !str_eq(name, "unbind")))

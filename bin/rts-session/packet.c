@@ -1,4 +1,5 @@
-/* Distrusts the worker. Unknown keys are dropped, not refused, since it may be newer than we are. */
+/* Distrusts the worker. Unknown keys are dropped, not refused, since it may be newer than we are.
+ */
 #include "packet.h"
 
 #include "bounds.h"

@@ -48,7 +48,7 @@ enum hook_name { HOOK_EFFORT, HOOK_MEMORY, HOOK_COMPACT, HOOK_COUNT };
 
 struct compaction {
     int64_t requests, asked, reports; /* in this turn; `asked` are those that it might have had */
-    char *call_id;         /* of the worker's request that the compactor is working on */
+    char *call_id;                    /* of the worker's request that the compactor is working on */
     jv request;
     deadline_t deadline;
 };

@@ -87,15 +87,21 @@ static int prepare_packet(struct session *session, jv *reply, struct rts_err *er
     return 0;
 }
 
-static jv order_for_turn(const struct session *session, const char *name)
+static int admit(struct session *session, struct rts_err *err)
+{
+    jv speaker = json_peek(session->turn->caller, "speaker");
+    return link_command_take(session, JSON_OBJECT_OF("order", "admit", "speaker", speaker), err);
+}
+
+static int bind_broker(struct session *session, struct rts_err *err)
 {
     const struct pi_turn *turn = session->turn;
-    jv order = JSON_OBJECT_OF("order", name, "deadline", turn->deadline, "thinking",
-                              json_peek(turn->packet, "thinking"));
-    json_set(&order, "speaker", json_peek(turn->caller, "speaker"));
-    json_set(&order, "turnId", json_peek(turn->caller, "turnId"));
-    json_set(&order, "turn", json_peek(turn->caller, "turnId"));
-    return order;
+    jv order = json_pick(turn->caller, STR_LIST("speaker", "turnId"));
+    json_set(&order, "order", "bind");
+    json_set(&order, "admitted", jv_true());
+    json_set(&order, "thinking", json_peek(turn->packet, "thinking"));
+    json_set(&order, "deadline", turn->deadline);
+    return link_command_take(session, order, err);
 }
 
 static int await_result(struct session *session, struct rts_err *err)
@@ -123,8 +129,7 @@ static int explain_failure(jv result, jv report, struct rts_err *err)
 static int run_bound(struct session *session, jv *reply, struct rts_err *err)
 {
     const struct pi_turn *turn = session->turn;
-    int r = link_command_take(session, order_for_turn(session, "bind"), err);
-    r = r ?: await_result(session, err);
+    int r = bind_broker(session, err) ?: await_result(session, err);
 
     link_order_take(session, JSON_OBJECT_OF("order", "unbind"));
     /* It may still be at work, or stuck, and must not answer the next turn with this one. */
@@ -146,8 +151,9 @@ static int run_bound(struct session *session, jv *reply, struct rts_err *err)
 
 static int run_claimed(struct session *session, const char *profile, jv *reply, struct rts_err *err)
 {
-    if (worker_claim(session, profile, err) < 0 || worker_launch(session, err) < 0 ||
-        prepare_packet(session, reply, err) < 0 || worker_await_ready(session, err) < 0)
+    if (worker_claim(session, profile, err) < 0 || admit(session, err) < 0 ||
+        worker_launch(session, err) < 0 || prepare_packet(session, reply, err) < 0 ||
+        worker_await_ready(session, err) < 0)
         return -1;
     if (!privacy_admits_worker(session))
         return error_adopt(err, &session->worker.failure);
@@ -186,7 +192,8 @@ int pi_turn_run(struct session *session, jv request, jv *reply, struct rts_err *
     char made_up[MADE_UP_ID_CHARS + 1];
     random_text(made_up, MADE_UP_ID_CHARS, ALPHABET_HEX);
     const char *id = json_get_str(request, "turnId") ?: made_up;
-    CLEANUP(turn_free) struct pi_turn turn = {
+    CLEANUP(turn_free)
+    struct pi_turn turn = {
         .request = jv_copy(request),
         .caller = JSON_OBJECT_OF("channel", session->channel, "speaker",
                                  json_peek(request, "speaker"), "turnId", id),

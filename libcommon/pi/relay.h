@@ -7,6 +7,9 @@
  * "ok":false, "error":{…}}, as result_adopt_error reads it. Await the answer before the next order,
  * and go on answering calls meanwhile.
  *
+ *   {"order":"admit", "speaker":{id, name, principalId}}
+ *       Ends the startup scope, and admits a turn against the quotas ahead of its "bind", so that
+ *       nothing is prepared for one that would be refused. That "bind" then has "admitted":true.
  *   {"order":"startup"}
  *       Opens the startup scope: MCP without tools/call, for 90 s and 32 calls. Give it each time
  *       that a worker is started; nothing that a worker does renews it. Fails during a turn.
