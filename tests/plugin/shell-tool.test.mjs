@@ -61,6 +61,11 @@ test("a timeout or a signal ends the command and all that it started", async () 
     assert.ok(
         lines.some((line) => line.includes("rts-exec")) && !lines.join().includes("not-in-argv"),
     );
+    // Only root may look into rts-exec.
+    if (process.getuid() === 0) {
+        const environment = fs.readFileSync(`/proc/${children[0]}/environ`, "utf8");
+        assert.ok(environment.includes("not-in-argv") && !environment.includes("MODEL_API_KEY"));
+    }
     // A program leads a session of its own, so it has no terminal at which to ask for approval.
     assert.match(
         fs.readFileSync(`/proc/${children[0]}/stat`, "utf8"),

@@ -36,11 +36,6 @@ export interface ShellSandboxOptions extends ProgramOptions {
     unsandboxedHostShell?: boolean | undefined;
 }
 
-export interface Launch {
-    args: string[];
-    env: NodeJS.ProcessEnv;
-}
-
 const NAMED = [
     "cwd",
     "image",
@@ -54,9 +49,6 @@ const OTHERS = ["env", "inheritEnv", "network", "broker", "driver", "limits", "m
 export const SANDBOX_OPTIONS = [...NAMED, ...OTHERS];
 
 const LIMITS = ["memoryMb", "cpus", "pids", "tmpMb"] as const;
-/** In rts-exec's own environment, these would change what it does. None is a secret. */
-const STEERING =
-    /^(?:PATH|HOME|TMPDIR|LOCPATH|GCONV_PATH|(?:LD|GLIBC|MALLOC|XDG|RTS|DBUS|DOCKER|CONTAINERS?)_.*)$/;
 
 function limitFlags({ limits = {} }: ShellSandboxOptions): string[] {
     refuseUnknown("limits", limits, [...LIMITS, "require"]);
@@ -88,38 +80,16 @@ function networkFlags(options: ShellSandboxOptions): string[] {
     return [];
 }
 
-/** A command line is public, so values travel in the environment where they can. */
-function variables({ env = {}, inheritEnv, broker, unsandboxedHostShell }: ShellSandboxOptions) {
-    const given = Object.entries({ ...env, ...(unsandboxedHostShell && broker?.env) });
-    for (const [name, value] of given)
-        if (typeof value !== "string" || value.includes("\0"))
-            throw badConfig(`env.${name}: must be a string without NUL`);
-    const steering = given.filter(([name]) => STEERING.test(name));
-    const carried = Object.fromEntries(given.filter(([name]) => !STEERING.test(name)));
-    const args = [
-        ...(inheritEnv === true ? ["--inherit-all-env"] : []),
-        ...flags("--inherit-env", typeof inheritEnv === "boolean" ? [] : inheritEnv),
-        ...flags("--inherit-env", Object.keys(carried)),
-        ...steering.flatMap(([name, value]) => ["--env", `${name}=${value}`]),
+/** The flags that every command is run with, but for its variables. */
+export function sandboxFlags(root: string, options: ShellSandboxOptions): string[] {
+    return [
+        ...flag("--root", root),
+        ...namedFlags(options, NAMED),
+        ...flag("--driver", options.driver ?? (options.image && "docker")),
+        ...flags("--mount", options.mounts),
+        ...limitFlags(options),
+        ...networkFlags(options),
     ];
-    return { args, env: carried };
-}
-
-/** The flags and the added variables that every command is run with. */
-export function sandboxLaunch(root: string, options: ShellSandboxOptions): Launch {
-    const { args, env } = variables(options);
-    return {
-        args: [
-            ...flag("--root", root),
-            ...namedFlags(options, NAMED),
-            ...flag("--driver", options.driver ?? (options.image && "docker")),
-            ...flags("--mount", options.mounts),
-            ...limitFlags(options),
-            ...networkFlags(options),
-            ...args,
-        ],
-        env,
-    };
 }
 
 /** Each command has a proxy of its own, so that no connection outlasts it. */

@@ -1,14 +1,16 @@
 // A sandboxed shell for any agent loop; see rts-exec(1), which holds the rules.
+import type { Command } from "./command.ts";
 import { RtsError } from "./error.ts";
 import { namedFlags, refuseUnknown } from "./flags.ts";
 import type { Awaitable } from "./host-calls.ts";
 import { run } from "./run.ts";
 import { runSync } from "./run-sync.ts";
+import { shellVariables } from "./shell-env.ts";
 import { checkRules, ruleFlags, type ShellRules } from "./shell-rules.ts";
 import {
     SANDBOX_OPTIONS,
     type ShellSandboxOptions,
-    sandboxLaunch,
+    sandboxFlags,
     withEgress,
 } from "./shell-sandbox.ts";
 import {
@@ -63,13 +65,12 @@ export function createShellTool(root: string, options: ShellToolOptions = {}): T
     checkRules(options);
     const { name = "shell", needsApproval = true } = options;
     const rts = programOptions(options);
-    const launch = sandboxLaunch(realRoot(root), options);
-    const command = (more: string[], request?: ToolInput) => ({
-        program: "rts-exec",
-        args: [...launch.args, ...namedFlags(options, NAMED), ...more],
-        env: { ...process.env, ...launch.env },
-        request,
-    });
+    const shared = [...sandboxFlags(realRoot(root), options), ...namedFlags(options, NAMED)];
+
+    function command(more: string[], request?: ToolInput): Command {
+        const { args, env } = shellVariables(options);
+        return { program: "rts-exec", args: [...shared, ...args, ...more], env, request };
+    }
 
     async function prepare(input: ToolInput, { signal }: CallContext): Promise<Call<ShellResult>> {
         const ask = <T>(more: string[]) => run<T>(command(more, input), { ...rts, signal });
