@@ -140,6 +140,16 @@ test("each kind of rule means what it means in JavaScript", async () => {
     for (const [command, verdict] of cases)
         assert.equal(await verdictOf(shell, command), verdict, command);
 
+    await assert.rejects(shell.execute({ command: "id" }), {
+        message:
+            /Allowed: "git status \.\.\.", "npm test", "node --test" with .*\/\^PRINTF \.\+\$\/is$/,
+    });
+    // Bun gives such a match up by itself, and Node never would.
+    if (!process.versions.bun) {
+        const slow = shellIn(folder(), { deny: [/^(a+)+$/] });
+        await assert.rejects(slow.execute({ command: `${"a".repeat(80)}!` }), /takes too long/);
+    }
+
     const lenient = shellIn(folder(), { allow: [{ command: "ls", args: () => true }] });
     assert.equal(await verdictOf(lenient, "ls x; id"), "operator");
     for (const allow of [[], [/^ls$/]])

@@ -1,5 +1,5 @@
 // Turns allow and deny rules into rts-exec's flags. What only JavaScript can evaluate, a RegExp or
-// a function, is evaluated here for one command; rts-exec then gives the verdict.
+// a function, is evaluated here for one command, and rts-exec does the rest.
 import { runInNewContext } from "node:vm";
 import { badConfig, RtsError } from "./error.ts";
 import { refuseUnknown } from "./flags.ts";
@@ -43,14 +43,17 @@ export function checkRules(rules: ShellRules): void {
     }
 }
 
+function refusal(reason: string, message: string): RtsError {
+    return new RtsError({ code: "refused", reason, message });
+}
+
 /** Not `test`, which under the flags g and y would go on from where the last command left it. */
 function matches(rule: RegExp, command: string): boolean {
     try {
         const limit = { timeout: MATCH_TIMEOUT_MS };
         return runInNewContext("command.search(rule) >= 0", { command, rule }, limit);
     } catch {
-        const message = "the command takes too long to check against the rules";
-        throw new RtsError({ code: "refused", reason: "denied", message });
+        throw refusal("denied", "the command takes too long to check against the rules");
     }
 }
 
@@ -72,7 +75,10 @@ async function allowFlags(rule: ShellRule, command: string): Promise<string[]> {
 
 async function denyFlags(rule: ShellRule, command: string): Promise<string[]> {
     if (typeof rule === "string") return ["--deny", rule];
-    if (rule instanceof RegExp) return matches(rule, command) ? ["--deny-regex", ANYTHING] : [];
+    if (rule instanceof RegExp) {
+        if (!matches(rule, command)) return [];
+        throw refusal("denied", `this command is denied by the rule ${rule}`);
+    }
     if (!rule.args) return ["--deny-exact", rule.command];
     for (const part of command.split(/[;&|\r\n]/)) {
         const rest = restOf(part, rule.command);
@@ -90,4 +96,17 @@ export async function ruleFlags({ allow, deny }: ShellRules, command: string): P
     // To rts-exec, no allow rule at all means that anything is allowed.
     if (allow && allowed.length === 0) allowed.push("--allow-regex", NOTHING);
     return [...denied, ...allowed];
+}
+
+function ruleInWords(rule: ShellRule): string {
+    if (rule instanceof RegExp) return String(rule);
+    if (typeof rule === "string") return JSON.stringify(`${rule} ...`);
+    return JSON.stringify(rule.command) + (rule.args ? " with certain arguments" : "");
+}
+
+/** rts-exec tells the model what is allowed, but was given only the rules that it can evaluate. */
+export function withAllRules(error: unknown, { allow = [] }: ShellRules): unknown {
+    if (!(error instanceof RtsError && error.reason === "not_allowed")) return error;
+    const allowed = allow.map(ruleInWords).join(", ") || "nothing";
+    return refusal("not_allowed", `this command is not allowed. Allowed: ${allowed}`);
 }

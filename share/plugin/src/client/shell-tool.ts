@@ -6,7 +6,7 @@ import type { Awaitable } from "./host-calls.ts";
 import { run } from "./run.ts";
 import { runSync } from "./run-sync.ts";
 import { shellVariables } from "./shell-env.ts";
-import { checkRules, ruleFlags, type ShellRules } from "./shell-rules.ts";
+import { checkRules, ruleFlags, type ShellRules, withAllRules } from "./shell-rules.ts";
 import {
     SANDBOX_OPTIONS,
     type ShellSandboxOptions,
@@ -77,7 +77,9 @@ export function createShellTool(root: string, options: ShellToolOptions = {}): T
         // What is wrong with any other input is rts-exec's to say.
         const text = typeof input.command === "string" ? input.command : "";
         const rules = await ruleFlags(options, text);
-        await ask([...rules, "--check"]);
+        await ask([...rules, "--check"]).catch((error) => {
+            throw withAllRules(error, options);
+        });
         const verdict =
             typeof needsApproval === "function" ? await needsApproval(text) : needsApproval;
         async function start(egress: string[]): Promise<ShellResult> {
