@@ -10,6 +10,7 @@ ifdef SANITIZE
 .PHONY: $(OBJ)/sealed-worker
 $(OBJ)/sealed-worker:
 	$(MAKE) SANITIZE= BUILD=$(BUILD)/plain $(BUILD)/plain/obj/sealed-worker
+	@mkdir -p $(@D)
 	cp -u $(BUILD)/plain/obj/sealed-worker $@
 else
 $(OBJ)/sealed-worker: $(call objects,$(WORKER_SOURCES)) $(LIBCOMMON)
