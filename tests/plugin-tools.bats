@@ -29,7 +29,7 @@ pi_world() {
     background "$ENTER" node "$HELPERS/messages.mjs" "$T/model" </dev/null
     eventually test -f "$T/model/url"
     MODEL_URL=$(<"$T/model/url")
-    export PI_PACKAGES PI_OFFLINE=1
+    export MODEL_URL PI_PACKAGES PI_OFFLINE=1
 }
 
 @test "client: the file tools take every option, wait for approval, and can be rewound" {
