@@ -109,7 +109,7 @@ int config_load(const struct config_options *options, enum config_need need, jv 
         return -1;
     /* Only for a turn, so that a missing docs root does not stop routing or backups. */
     if (check(&config, need, err) < 0 ||
-        (need == CONFIG_MODEL && config_check_guest_tools(config, path, err) < 0))
+        (need != CONFIG_ANY && config_check_guest_tools(config, path, err) < 0))
         return rts_blame(err, RTS_BAD_CONFIG, "%s", path);
 
     /* True from here on, also for a child that is handed this config. */
