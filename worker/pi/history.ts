@@ -86,6 +86,8 @@ export function vetSession(bytes: Buffer): void {
         named.add(entry.id);
         if (entry.type === "message" && !isMessage(entry.message))
             throw new Error(`Line ${line} has a malformed message.`);
+        if (entry.type === "compaction" && typeof entry.summary !== "string")
+            throw new Error(`Line ${line} has a malformed summary.`);
     }
 }
 
