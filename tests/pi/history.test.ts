@@ -38,7 +38,10 @@ test.each([
 
 // Replaces one to three values of the original's session, anywhere, with values of every kind.
 test("fuzz: a session that passes has no loop, and privacy's rules can read it", () => {
-    const lines = fs.readFileSync(`${import.meta.dir}/original.jsonl`, "utf8").trim().split("\n");
+    const lines = fs
+        .readFileSync(`${import.meta.dir}/original.jsonl`, "utf8")
+        .trim()
+        .split("\n");
     const ids = lines.map((line) => JSON.parse(line).id);
     const values = [null, true, 0, "", [], [null], [{}], {}, "assistant", "message", "toolCall"];
     let state = 1;
@@ -65,14 +68,19 @@ test("fuzz: a session that passes has no loop, and privacy's rules can read it",
         }
         outcomes.passed++;
 
-        const stored = text.map((line) => JSON.parse(line)).filter(Boolean).slice(1);
+        const stored = text
+            .map((line) => JSON.parse(line))
+            .filter(Boolean)
+            .slice(1);
         const byId = new Map(stored.map((entry) => [entry.id, entry]));
         const branch = [];
         for (let entry = stored.at(-1); entry; entry = byId.get(entry.parentId))
             if (branch.unshift(entry) > stored.length) throw new Error(`a loop in run ${run}`);
         holdsOthersPrivate(branch, "p-bob");
         latestCompaction(branch, "e", () => 0);
-        const messages = branch.filter(({ type }) => type === "message").map(({ message }) => message);
+        const messages = branch
+            .filter(({ type }) => type === "message")
+            .map(({ message }) => message);
         const filled = messages.map((each) => ({ ...each, content: each.content ?? [] })); // as Pi does
         const tagged = forReader(filled, "p-bob").filter(
             ({ role, details }) => role === "toolResult" && details?.privateTo === "p-ann",

@@ -21,7 +21,10 @@ test.each([
     ["other details", exchange("1", "recall", { ...ANNS, copy: "SECRET" }), [3, 0, 0]],
     [
         "an unanswered call whose id comes again",
-        [assistant(call("1", "recall", "SECRET")), ...exchange("1", "recall", { privateTo: "bob" })],
+        [
+            assistant(call("1", "recall", "SECRET")),
+            ...exchange("1", "recall", { privateTo: "bob" }),
+        ],
         [0, 0, 0],
     ],
     [
@@ -64,7 +67,11 @@ test("projection: a hidden exchange keeps its id and name, and nothing else", ()
 
 test("projection: the running turn keeps its reasoning, which the API demands back", () => {
     const thinking = { type: "thinking", thinking: "SECRET", thinkingSignature: "s" };
-    const messages = [user("hi"), assistant(thinking, call("1", "clock")), result("1", "clock", "")];
+    const messages = [
+        user("hi"),
+        assistant(thinking, call("1", "clock")),
+        result("1", "clock", ""),
+    ];
     expect(forReader(messages, "ann")).toEqual(messages);
     expect(secrets(forSummary(messages, messages))).toBe(0);
 });
@@ -107,7 +114,11 @@ test.each([
     ["a result for another", [ann, exchange("1", "x", { privateTo: "cy" })], [true, true, true]],
     ["a tag before any record", exchange("1", "recall", ANNS), [false, true, true]],
     ["a memory call before any record", exchange("1", "memory_add"), [true, true, true]],
-    ["one after a conversation's start", [ann, conversation, exchange("1", "memory_add")], [true, true, true]],
+    [
+        "one after a conversation's start",
+        [ann, conversation, exchange("1", "memory_add")],
+        [true, true, true],
+    ],
     ["a record without a reader", [record("", false)], [true, true, true]],
     ["a record with a text for its flag", [record("ann", "false")], [true, true, true]],
     ["a record without data", [{ ...ann, data: null }], [true, true, true]],
