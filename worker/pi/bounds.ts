@@ -31,6 +31,10 @@ export const MCP_CONNECT_TIMEOUT_MS = 45_000;
 /** The longest that a turn can be. The host's deadline ends a call sooner. */
 export const MCP_CALL_TIMEOUT_MS = 600_000;
 
+/** Anthropic takes 100 images and 32 MB in a request, of which the text may need some. */
+export const MAX_REQUEST_IMAGES = 100;
+export const MAX_REQUEST_IMAGE_CHARS = 24 * MIB;
+
 /** Pi keeps the whole file in memory, within the sandbox's 1536 MiB. */
 export const MAX_SESSION_BYTES = 512 * MIB;
 /** How much of a file is read to tell whether it is a session at all. */

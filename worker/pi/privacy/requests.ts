@@ -4,6 +4,7 @@ import type { AgentMessage } from "@earendil-works/pi-agent-core";
 import { type SystemMessage, toToolDeclaration } from "@earendil-works/pi-ai";
 import type { AgentSession } from "@earendil-works/pi-coding-agent";
 import { currentReader, currentTurn } from "../current.ts";
+import { withNewestImages } from "../images.ts";
 import { forReader } from "./projection.ts";
 
 /**
@@ -13,7 +14,8 @@ import { forReader } from "./projection.ts";
 export function projectRequests(session: AgentSession): void {
     const applyExtensions = session.agent.transformContext;
     session.agent.transformContext = async (stored, signal) => {
-        const projected = [currentPrompt(session), ...forReader(stored, currentReader())];
+        const conversation = withNewestImages(forReader(stored, currentReader()));
+        const projected = [currentPrompt(session), ...conversation];
         const messages = (await applyExtensions?.(projected, signal)) ?? projected;
         return withMemory(messages, currentTurn().memory);
     };

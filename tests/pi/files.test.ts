@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import fs from "node:fs";
+import { withNewestImages } from "../../worker/pi/images.ts";
 import { attachFile, replyFiles, withOutbox } from "../../worker/pi/outbox.ts";
 import { cut, decode, page } from "../../worker/pi/text.ts";
 
@@ -60,4 +61,23 @@ test("the outbox gives its regular files in order, and is removed", async () => 
         return outbox;
     });
     expect(fs.existsSync(used)).toBe(false);
+});
+
+test.each([
+    [Array(100).fill(1), 100],
+    [Array(101).fill(1), 100],
+    [[12 * MIB, 12 * MIB], 2],
+    [[1, 12 * MIB, 12 * MIB], 2],
+])("a request has the newest images that fit %#", (sizes, kept) => {
+    const [first, ...rest] = sizes.map((size) => ({ type: "image", data: "A".repeat(size) }));
+    const messages = [
+        { role: "toolResult", content: [first] },
+        { role: "user", content: "plain" },
+        { role: "user", content: rest },
+    ];
+    const types = withNewestImages(messages)
+        .flatMap(({ content }) => content)
+        .map((each) => each.type);
+    const wanted = sizes.map((_, index) => (index < sizes.length - kept ? "text" : "image"));
+    expect(types.filter(Boolean)).toEqual(wanted);
 });
