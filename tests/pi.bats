@@ -110,7 +110,7 @@ worker_logged() {
     holds 'map([.reader, .privateMemory]) == [["p-ann", true], ["p-bob", true], ["p-ann", true], ["p-bob", true]]'
 
     # The control: a worker that lacks the one line sends Bob what is Ann's.
-    cp -al "$PI_WORKER" leaky 2>/dev/null || cp -an "$PI_WORKER/." leaky
+    cp -al "$PI_WORKER" leaky 2>/dev/null || { rm -rf leaky && cp -R "$PI_WORKER" leaky; }
     sed -i '/^ *projectRequests(session);$/d' leaky/lib/main.js
     configure --arg dir "$T/leaky" '.pi.workerDir = $dir'
     script '{say: "Yes."}'
@@ -279,10 +279,10 @@ SCRIPT
     cmp -n "$(stat -c %s "$SOURCE/tests/pi/original.jsonl")" "$SOURCE/tests/pi/original.jsonl" "$PI_WORKSPACE/$session"
     grep -q 'And mine?' "$PI_WORKSPACE/$session"
     # The control: these files do take over a Bun that starts among them.
-    bwrap --unshare-all --ro-bind /usr /usr --ro-bind /lib /lib --ro-bind-try /lib64 /lib64 --proc /proc --dev /dev \
-        --ro-bind "$PI_WORKER" /pi --bind "$(cp -R "$PI_WORKSPACE" copy && echo copy)" /workspace --chdir /workspace \
-        /pi/bun -e 0
-    [[ -e copy/ran ]]
+    as_account bwrap --unshare-all --ro-bind /usr /usr --ro-bind /lib /lib --ro-bind-try /lib64 /lib64 \
+        --proc /proc --dev /dev --ro-bind "$PI_WORKER" /pi --bind "$PI_WORKSPACE" /workspace \
+        --chdir /workspace /pi/bun -e 0
+    [[ -e $PI_WORKSPACE/ran ]]
 }
 
 # bats test_tags=once
