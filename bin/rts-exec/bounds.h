@@ -32,4 +32,4 @@
 #define EXEC_QUOTA_MARGIN_BYTES MIB(1024)
 /* Looking for deleted files. A command with more than this counts as hiding them. */
 #define EXEC_MAX_HELD_FILES 1024
-#define EXEC_MAX_PROC_FILE_BYTES MIB(1)
+#define EXEC_MAX_SEARCH_BYTES MIB(4)

@@ -8,10 +8,15 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <sys/param.h>
 
+enum { DESCRIPTOR_WORK = 256 };
+
 struct search {
+    pid_t init;
     const char *at;
+    size_t work;           /* bytes read, and as many for each descriptor as take as long */
     struct strv processes; /* their ids, growing as children are found */
     struct held held;
     ino_t counted[EXEC_MAX_HELD_FILES];
@@ -24,9 +29,17 @@ static void note_failure(struct search *search, int r)
     search->held.hidden |= r < 0 && r != -ENOENT && r != -ESRCH;
 }
 
+/* A command could otherwise keep us reading while it writes. */
+static bool gives_up(struct search *search)
+{
+    search->held.hidden |= search->work > EXEC_MAX_SEARCH_BYTES;
+    return search->work > EXEC_MAX_SEARCH_BYTES;
+}
+
 static void read_entry(struct search *search, int task, const char *name, struct buf *into)
 {
-    note_failure(search, file_read_regular(task, name, EXEC_MAX_PROC_FILE_BYTES, into));
+    note_failure(search, file_read_regular(task, name, EXEC_MAX_SEARCH_BYTES, into));
+    search->work += into->len;
 }
 
 static void count_file(struct search *search, const struct stat *st)
@@ -61,6 +74,7 @@ static bool search_descriptors(struct search *search, int task)
         return false;
     for (const char *const *number = strv_list(&numbers); *number; number++) {
         struct stat st;
+        search->work += DESCRIPTOR_WORK;
         if (fstatat(table, *number, &st, 0) < 0)
             continue;
         if (S_ISSOCK(st.st_mode))
@@ -95,6 +109,12 @@ static void add_children(struct search *search, int task)
         strv_add(&search->processes, id);
 }
 
+/* /proc may not show it even so: under hidepid, or if it is in a pid namespace beside ours. */
+static bool has_ended(pid_t pid)
+{
+    return pid > 0 && kill(pid, 0) < 0 && errno == ESRCH;
+}
+
 /* Task by task, since each has its own children and may have its own descriptors. */
 static void search_process(struct search *search, const char *id, bool is_init)
 {
@@ -103,11 +123,10 @@ static void search_process(struct search *search, const char *id, bool is_init)
     AUTO_STRV names = { 0 };
     int r = tasks < 0 ? -errno : dir_list(tasks, &names);
     note_failure(search, r);
-    /* Under hidepid, a process that is closed to us seems not to be there. */
-    search->held.hidden |= is_init && r < 0;
+    search->held.hidden |= is_init && r < 0 && !has_ended(search->init);
 
     bool saw_mappings = false;
-    for (size_t i = 0; i < names.len; i++) {
+    for (size_t i = 0; i < names.len && !gives_up(search); i++) {
         AUTO_CLOSE int task = openat(tasks, names.items[i], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         if (task < 0)
             continue;
@@ -124,9 +143,9 @@ static void search_process(struct search *search, const char *id, bool is_init)
 
 struct held held_measure(pid_t init, const char *at)
 {
-    struct search search = { .at = at };
+    struct search search = { .init = init, .at = at };
     strv_addf(&search.processes, "%d", init);
-    for (size_t i = 0; i < search.processes.len && !cancel_requested(); i++)
+    for (size_t i = 0; i < search.processes.len && !gives_up(&search); i++)
         search_process(&search, search.processes.items[i], i == 0);
     strv_free(&search.processes);
     return search.held;

@@ -1,5 +1,4 @@
-/* rts-exec: checks a command line and runs it in a sandbox. Trusts its flags, and nothing on stdin.
- */
+/* rts-exec: checks a command and runs it in a sandbox. Trusts its flags, and nothing on stdin. */
 #include "bounds.h"
 #include "run.h"
 

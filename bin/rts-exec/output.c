@@ -67,8 +67,7 @@ static size_t measure_end(struct span text, size_t chars, bool last)
     return text.len - rest.len;
 }
 
-/* Not left to libjq, whose versions repair differently and can swallow good bytes after a bad one.
- */
+/* Not left to libjq, whose repair can swallow the good bytes after a bad one. */
 static void add_repaired(struct buf *out, struct span text)
 {
     while (text.len > 0) {

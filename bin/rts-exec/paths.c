@@ -23,8 +23,7 @@ static char *without_quoting(struct span text, bool backslash_separates)
     return plain;
 }
 
-/* Only a literal dot matches a name's leading one. Shells differ on brackets, so those all count.
- */
+/* Only a literal dot matches a leading one. Shells differ on brackets, so those all count. */
 static bool may_be_parent(const char *segment)
 {
     if (*segment != '.')

@@ -57,8 +57,7 @@ static bool holds_too_much(const struct quota *quota)
     struct held held = held_measure(quota->init, quota->workspace->at);
     if (held.bytes > quota->limit.bytes - quota->used.bytes)
         return true;
-    /* No trick hides from the free space, but others take that too. So it needs a margin, or cause.
-     */
+    /* Free space shows every trick, but other writers too. So it needs a margin, or cause. */
     int64_t margin = held.hidden ? 0 : MIN(quota->free_at_start / 2, EXEC_QUOTA_MARGIN_BYTES);
     int64_t lost = quota->free_at_start - free_bytes(quota);
     return lost - margin > quota->limit.bytes - quota->bytes_at_start;
@@ -80,8 +79,7 @@ static int supervise(void *context)
     quota->next_look = deadline_in(MIN(MAX(pause, EXEC_QUOTA_PAUSE_MS), EXEC_MAX_QUOTA_PAUSE_MS));
     if (quota->state == QUOTA_KEPT)
         return 0;
-    /* An engine takes long to remove a container, and the command would be writing all the while.
-     */
+    /* An engine is slow to remove a container, and the command would write all the while. */
     IGNORE(syscall(SYS_pidfd_send_signal, quota->init_fd, SIGKILL, NULL, 0));
     return -EDQUOT;
 }

@@ -15,8 +15,7 @@ struct workspace {
 MUST_CHECK int workspace_open(const struct options *options, struct workspace *ret,
                               struct rts_err *err);
 
-/* Whether a path of the host leads through a link in the workspace, which a command may have made.
- */
+/* Whether a host path leads through a link in the workspace, which a command may have made. */
 bool workspace_redirects(const struct workspace *workspace, const char *path);
 
 void workspace_close(struct workspace *workspace);
