@@ -1,12 +1,15 @@
 #!/usr/bin/env bats
 # rts-session's attachments, fetched by the real rts-safefetch in a network of the test's own.
-# shellcheck disable=SC2154 # set by bats and the helpers
+# shellcheck disable=SC2016,SC2154 # commands for the worker; set by bats and the helpers
 
 load helpers/common
 load helpers/internet
+load helpers/session
 
 PNG=iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==
 MIB=1048576
+
+setup() { session_setup; }
 
 # The list is a jq expression, in which f(PATH) and f(PATH; NAME) are files of site.test:
 # collect STATUS LIST [DIR [MESSAGE-ID]]
@@ -108,7 +111,7 @@ collect() {
 
 @test "attachments: a channel's disk quota holds" {
     internet
-    configure --arg t "$T" '.pi = {partyDir: "\($t)/party", maxDiskBytes: 12, maxDiskFiles: 6}'
+    configure '.pi += {maxDiskBytes: 12, maxDiskFiles: 6}'
     routes '{"/one": {text: "1"}}'
     dir=$(rts-state paths "$CHANNEL" | jq -r .attachmentDir)
     collect 0 '[f("/a"), f("/b"), f("/c"), f("/one"), f("/one"; "fourth")]' "$dir"
@@ -143,4 +146,34 @@ collect() {
     kill "$PID"
     wait "$PID" || true
     [[ $(<result.json) == *'"code":"cancelled"'* && -z $(ls in) && ! -e /proc/$fetcher ]]
+}
+
+@test "attachments: a turn's are fetched while the session goes on, and the worker is told" {
+    internet
+    routes --arg png "$PNG" '{"/png": {base64: $png, type: "image/png"}, "/gone": {status: 404}, "/slow": {drip: true}}'
+    rts-session() { exec "$ENTER" rts-session "$@"; }
+    open_session --host
+    file() { printf '{"url":"http://site.test/%s","name":"%s"}' "$1" "${2:-$1}"; }
+    echo 'reply() { cat /workspace/attachments/*.txt >/workspace/read; echo "$packet" >/workspace/packet
+        result "{\"ok\":true,\"text\":\"done\"}"; }' | startup
+
+    image="{\"data\":\"$PNG\",\"mimeType\":\"image/png\"}"
+    seven=$(printf "$image,%.0s" {1..7})
+    exchange "$(does 'exec 2>&-' ",\"turnId\":\"t.1\",\"images\":[${seven%,}],\"attachments\":[$(
+        file a a.txt),$(file png),$(file png),$(file gone 'x\"]\n[y')]")"
+    holds '.attachments | (.files | map(.file)) == ["t_1-0-a.txt", "t_1-1-png", "t_1-2-png"] and (.failures | length) == 1'
+    [[ $(<"$WORKSPACE/read") == hello ]]
+    output=$(<"$WORKSPACE/packet")
+    holds --arg png "$PNG" '(.images | length) == 8 and .images[7] == {data: $png, mimeType: "image/png"} and
+        (.text | split("\n") | length == 5 and .[1] == "[Attached, for read_attachment: \"t_1-0-a.txt\", 5 bytes]"
+            and (.[4] | endswith("HTTP 404]")))'
+
+    send "$(does true ",\"attachments\":[$(file slow)]")"
+    eventually grep -q /slow net/seen.jsonl
+    exchange '{"op":"status"}'
+    holds '.state == "busy"'
+    mapfile -t processes < <(descendants "$SESSION")
+    kill -9 "$SESSION"
+    eventually all_gone "${processes[@]}"
+    [[ $(ls "$WORKSPACE/attachments") != *slow* ]]
 }

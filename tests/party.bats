@@ -1,17 +1,17 @@
 #!/usr/bin/env bats
 # A Pi channel's directory, and what rts-state does with it.
-# shellcheck disable=SC2154 # set by bats and the helpers
+# shellcheck disable=SC2016,SC2154 # commands for the worker; set by bats and the helpers
 
 load helpers/common
+load helpers/session
 load helpers/upkeep
 
 HEADER='{"type":"session","version":3,"id":"1","timestamp":"2026-01-02T03:04:05.678Z","cwd":"/workspace"}'
 
 setup() {
-    common_setup
-    sed -i "s|}\$|,\"pi\":{\"partyDir\":\"$T/party\",\"turnTimeoutMs\":60000}}|" "$RTS_CONFIG"
-    HOME_DIR=$T/party/test_lobby
+    session_setup
     W=$HOME_DIR/workspace
+    WORKSPACE=$(workspace_of "$CHANNEL")
 }
 
 # A session file in which these speakers spoke: conversation FILE ID...
@@ -306,4 +306,39 @@ victim_is_whole() {
     mv "$HOME_DIR" party/test_renamed
     expect 2 rts-state check
     failed_with bad_state "whose directory is test_lobby"
+}
+
+@test "party: a session goes on in the original's directory, and rts-state works beside it" {
+    original
+    open_session
+    exchange "$(does 'cd /workspace; echo sessions/*.jsonl attachments/*')"
+    holds '.text == "sessions/now.jsonl attachments/m1-0-a.txt"'
+    expect 1 rts-session "$CHANNEL" </dev/null
+    failed_with busy "another rts-session"
+
+    # A backup waits for the turn, and so holds both of its writes or neither.
+    send "$(does 'cd /workspace; echo 1 >first; until [[ -e go ]]; do sleep 0.05; done; echo 2 >second')"
+    eventually test -f "$W/first"
+    background rts-state backup b.tar </dev/null >backup.json
+    eventually is_waiting "$PID"
+    expect 0 rts-state paths "$CHANNEL"
+    touch "$W/go"
+    wait "$PID"
+    [[ $(tar -xOf b.tar pi/test_lobby/workspace/{first,second} | xargs) == "1 2" ]]
+    next '{"ok":true'
+
+    # $turns counts a worker's turns: each change is followed by a new one, which sees it.
+    look=$(does 'cd /workspace; echo $turns $(ls sessions/*.jsonl second 2>/dev/null)')
+    exchange "$look"
+    for pair in "fresh $CHANNEL=1 second" "purge $CHANNEL=1" "restore --force b.tar=1 second sessions/now.jsonl" \
+        "forget --force 42=1 second"; do
+        # shellcheck disable=SC2086 # a command and its words
+        expect 0 rts-state ${pair%=*}
+        exchange "$look"
+        [[ $output == *"\"text\":\"${pair#*=}\""* ]] || fail "after ${pair%=*}: $output"
+    done
+    exchange "$look"
+    holds '.text == "2 second"'
+    expect 1 rts-session "$CHANNEL" </dev/null
+    close_session 0
 }

@@ -45,7 +45,7 @@ int attachment_fetch(jv config, struct span url, int64_t max_bytes, struct buf *
     AUTO_CLOSE_PAIR int stream[2] = { -1, -1 };
     AUTO_CLOSE int result = memfd_create("result", MFD_CLOEXEC);
     AUTO_PROC child = { 0 };
-    int status;
+    int status = 0;
     int r = result < 0 || pipe2(stream, O_CLOEXEC) < 0
                 ? -errno
                 : start(config, url, max_bytes, result, stream[1], &child);

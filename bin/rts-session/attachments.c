@@ -3,6 +3,7 @@
 
 #include "attachment_batch.h"
 #include "attachment_fetch.h"
+#include "bounds.h"
 
 #include "base/file.h"
 #include "base/text.h"
@@ -16,7 +17,6 @@
 #include <sys/param.h>
 #include <sys/socket.h>
 
-enum { MAX_TEXT_CHARS = 100000 }; /* of a turn, as a worker takes it */
 enum { MAX_NAME_CHARS = 4096, MAX_SHOWN_NAME_BYTES = 128, MAX_REQUEST_BYTES = MIB(4) };
 
 /* Open, since a chat service's own records have more. A bad URL fails only its own file. */
@@ -131,7 +131,7 @@ static void add_to_turn(jv result, jv *turn, struct rts_err *err)
     AUTO_BUF text = { 0 };
     buf_add(&text, json_get_text(*turn, "text"));
     describe(result, &text);
-    if (text_chars(buf_span(&text)) <= MAX_TEXT_CHARS)
+    if (text_chars(buf_span(&text)) <= SESSION_MAX_TEXT_CHARS)
         json_set(turn, "text", buf_span(&text));
     else
         rts_warn(err, "the text leaves no room to tell the model of its attachments");

@@ -112,3 +112,11 @@ int command_check(const struct call *call, jv *reply, struct rts_err *err)
                     check.n_problems == 1 ? ":" : "s; the first:",
                     json_get_str(json_at(check.problems, 0), "message"));
 }
+
+/* Loading it was the check. */
+int command_config(const struct call *call, jv *reply, struct rts_err *err)
+{
+    (void)err;
+    json_set(reply, "config", call->config);
+    return 0;
+}

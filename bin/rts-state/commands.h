@@ -24,7 +24,7 @@ command_fn command_forget;
 /* purge.c */
 command_fn command_purge;
 /* check.c */
-command_fn command_check;
+command_fn command_check, command_config;
 /* gc.c */
 command_fn command_gc;
 /* expire.c: gc --older-than */

@@ -33,6 +33,7 @@ static const struct command {
     { "forget", command_forget, A_SPEAKER, .channels = true, .force = true },
     { "purge", command_purge, A_CHANNEL },
     { "check", command_check, .channels = true },
+    { "config", command_config },
     { "gc", command_gc, .older_than = true },
     { "admit", command_admit, .stdin_bytes = RTS_MAX_ENVELOPE_BYTES },
     { "load", command_load, .stdin_bytes = RTS_MAX_REQUEST_BYTES },

@@ -35,6 +35,7 @@ const struct cli_program program = {
              "  forget SPEAKER          remove a guest's notes, exchanges and stored replies\n"
              "  purge CHANNEL           erase all that it remembers; it stays sandboxed\n"
              "  check                   verify every file, changing none\n"
+             "  config                  verify the config, and print it with its defaults\n"
              "  gc                      remove what killed turns left behind\n"
              "  admit                   route the message on stdin\n"
              "  load                    add the channel's state to the request on stdin\n"

@@ -11,6 +11,8 @@ export interface Command {
     args: readonly string[];
     /** Goes to stdin. */
     request?: object | undefined;
+    /** For a program under --host that takes many requests, and gives a result for each. */
+    dialogue?: { begin(send: (line: object) => void): void; receive(result: Line): void };
     /** By default ours, where the secrets that a config names are. */
     env?: NodeJS.ProcessEnv;
     /** For a server, which prints its result and stays. */

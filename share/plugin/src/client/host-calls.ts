@@ -4,7 +4,7 @@ import type { Line } from "./command.ts";
 import { type ProgramOptions, warn } from "./config.ts";
 import { messageOf } from "./error.ts";
 
-export type Answer = { value: string | boolean } | { refusal: string };
+export type Answer = { value: unknown } | { refusal: string };
 export type Handler = (call: Line, signal: AbortSignal) => Promise<Answer>;
 export type Awaitable<T> = T | Promise<T>;
 

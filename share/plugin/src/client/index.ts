@@ -1,6 +1,14 @@
 // rts-plugin/client: rts for any Node or Bun program. Nothing here imports pi-roundtable.
 export { type ReplyOptions, replyChunks } from "../text/reply.ts";
 export { scrubDiagnostic } from "../text/scrub.ts";
+export {
+    type Attachment,
+    type AttachmentFailure,
+    type FetchedAttachments,
+    fetchAttachments,
+    type PiImage,
+    type SavedAttachment,
+} from "./attachments.ts";
 export { type CheckedConfig, checkInstallation } from "./check.ts";
 export {
     type Checkpoint,
@@ -53,6 +61,23 @@ export {
 export type { RunOptions } from "./run.ts";
 export type { CommandRule, ShellRule } from "./shell-rules.ts";
 export { createShellTool, type ShellResult, type ShellToolOptions } from "./shell-tool.ts";
+export {
+    type RequestOptions,
+    Session,
+    type SessionOptions,
+    type SessionStatus,
+    type SessionTurn,
+    type SessionTurnResult,
+} from "./session.ts";
+export type {
+    PiCompaction,
+    PiCompactRequest,
+    PiThinkingLevel,
+    PiToolResponse,
+    SessionContext,
+    SessionHooks,
+    SessionToolContext,
+} from "./session-hooks.ts";
 export {
     type Admission,
     type ChannelStatus,

@@ -46,10 +46,12 @@ function converse(child: ChildProcess, command: Command, host?: HostCalls): Prom
     });
     onLines(child.stdout, (line) => {
         if (!("ok" in line)) return host?.receive(line, send);
+        if (command.dialogue) return command.dialogue.receive(line);
         ending.result = line;
         if (line.ok === true) command.onReady?.(line);
     });
     if (command.request) send(command.request);
+    command.dialogue?.begin(send);
     if (!host) child.stdin?.end();
     return ended;
 }

@@ -14,7 +14,7 @@ export interface RestoreOptions extends ChannelChoice {
 }
 
 export interface ForgetOptions extends ChannelChoice {
-    /** Also deletes damaged files, whoever's text they hold. */
+    /** Also deletes damaged files and the guest's Pi conversations, whoever's text they hold. */
     force?: boolean | undefined;
 }
 
@@ -35,6 +35,8 @@ export interface ForgetResult {
     notes: number;
     exchanges: number;
     replies: number;
+    /** Pi's, if the config has `pi`. Without `force`, those that were found stay. */
+    conversations?: { found: number; deleted: number };
     /** Paths that may still hold the guest's text. */
     unsearched: string[];
 }

@@ -31,6 +31,7 @@ export type {
     SandboxRuntimeOptions,
     ToolSpec,
 } from "./options.ts";
+export * from "./pi/index.ts";
 export {
     PRECHECK_ENTRYPOINT,
     type PrecheckMcpServer,

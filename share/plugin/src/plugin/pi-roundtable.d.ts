@@ -125,6 +125,7 @@ declare module "pi-roundtable" {
     export type DelegationRequest = Omit<DelegationJob, "id" | "startedAt">;
     export type DelegationOutcome = { ok: true; report: string } | { ok: false; error: string };
     export class DelegationError extends Error {}
+    export class AgentRunError extends Error {}
 }
 
 declare module "pi-roundtable/discord" {

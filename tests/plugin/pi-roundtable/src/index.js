@@ -1,3 +1,4 @@
+export class AgentRunError extends Error {}
 export class DelegationError extends Error {}
 export const serviceKey = (id) => Object.freeze({ id });
 export const PRECHECKS = serviceKey("roundtable.prechecks");

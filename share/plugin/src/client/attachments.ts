@@ -1,0 +1,63 @@
+// A message's files, downloaded into a folder that a guest can write to; see rts-session(1).
+import { type RunOptions, run } from "./run.ts";
+
+export interface PiImage {
+    /** In base64. */
+    data: string;
+    mimeType: string;
+}
+
+export interface Attachment {
+    url: string;
+    name: string;
+    size?: number | undefined;
+    contentType?: string | null | undefined;
+    /** It belongs to the message that this one replies to. */
+    fromReference?: boolean | undefined;
+}
+
+export interface SavedAttachment {
+    name: string;
+    /** Its name in the folder, by which the model reads it. */
+    file: string;
+    /** The guest can put anything there, links included: do not open it. */
+    path: string;
+    contentType: string;
+    size: number;
+    fromReference: boolean;
+}
+
+export interface AttachmentFailure {
+    name: string;
+    /** Safe to show to guests. */
+    reason: string;
+    fromReference: boolean;
+    /** One of rts(7). */
+    code: string;
+}
+
+export interface AttachmentRecords {
+    files: SavedAttachment[];
+    failures: AttachmentFailure[];
+}
+
+export interface FetchedAttachments extends AttachmentRecords {
+    /** As they were downloaded. `file` is that of the record in `files`. */
+    images: (PiImage & { file: string })[];
+}
+
+/** A chat library's own objects may be cyclic, or keep these behind getters. */
+export function plainAttachment(attachment: Attachment): Attachment {
+    const { url, name, size, contentType, fromReference } = attachment;
+    return { url, name, size, contentType, fromReference };
+}
+
+/** A file that cannot be had is among the `failures`. Rejects with an RtsError. */
+export function fetchAttachments(
+    { messageId, attachments }: { messageId: string; attachments: readonly Attachment[] },
+    dir: string,
+    options: RunOptions = {},
+): Promise<FetchedAttachments> {
+    const request = { messageId, attachments: attachments.map(plainAttachment) };
+    return run({ program: "rts-session", args: [`--attachments=${dir}`], request }, options);
+}

@@ -1,0 +1,191 @@
+// The options of PiSandboxRuntime, sorted into a config and the hooks that stay here.
+import type { ChannelKey, Logger } from "pi-roundtable";
+import type { Config, Secret } from "../../client/config.ts";
+import { badConfig } from "../../client/error.ts";
+import type { Awaitable } from "../../client/host-calls.ts";
+import type {
+    McpKeyHook,
+    PiCompaction,
+    PiCompactRequest,
+    PiThinkingLevel,
+    PiToolResponse,
+    SessionHooks,
+    SessionToolContext,
+    SessionToolHook,
+} from "../../client/session-hooks.ts";
+import type { KeyHook } from "../../client/turn.ts";
+import { type ContainerOptions, driverOf, type SandboxCredentialScope } from "../options.ts";
+
+export interface PiProfile {
+    model: string;
+    mcp?: readonly string[];
+}
+
+export interface PiHostContext extends SessionToolContext {
+    channel: ChannelKey;
+}
+
+export interface PiMcpServer {
+    name: string;
+    url: string;
+    tools: readonly string[];
+    /** This server's own, in place of `mcp.token`. */
+    token?: McpKeyHook | Secret;
+}
+
+export interface PiCompactor {
+    engine: string;
+    compact(
+        request: PiCompactRequest,
+        context: { channel: ChannelKey; signal: AbortSignal },
+    ): Awaitable<PiCompaction | undefined>;
+    timeoutMs?: number;
+    maxRequestBytes?: number;
+}
+
+type KeySource = ((scope: SandboxCredentialScope) => Awaitable<string | undefined>) | Secret;
+
+type SharedOptions = "image" | "driver" | "entrypoint" | "runRoot" | "uid" | "gid" | "binDir";
+
+export interface PiSandboxRuntimeOptions extends Pick<ContainerOptions, SharedOptions> {
+    partyDir?: string;
+    profiles: Readonly<Record<string, PiProfile>>;
+    oauthToken?: KeySource;
+    apiKey?: KeySource;
+    memory?: {
+        promptBlock(channel: ChannelKey, id: string, name: string): Awaitable<string>;
+        visibility?: "private" | "shared";
+    };
+    effort?:
+        | PiThinkingLevel
+        | {
+              judge(
+                  text: string,
+                  previous: { level: PiThinkingLevel | undefined },
+              ): Awaitable<PiThinkingLevel>;
+          };
+    tools?: {
+        names: readonly string[];
+        /** `input` comes from a stranger, and nothing has checked it. */
+        call(
+            name: string,
+            input: Record<string, unknown>,
+            context: PiHostContext,
+        ): Awaitable<PiToolResponse>;
+        /** By name. A tool that is described here needs no entry in the worker's content. */
+        specs?: Readonly<Record<string, { description: string; parameters?: object }>>;
+    };
+    mcp?: { servers: readonly PiMcpServer[]; token?: McpKeyHook | Secret };
+    compaction?: PiCompactor;
+    logger?: Logger;
+    limits?: { memoryMb?: number; cpus?: number; pids?: number; require?: "cgroup" | "none" };
+    /** A directory with the worker's `content.ts`. */
+    content?: string;
+    upstream?: string;
+    allowHttpMcp?: boolean;
+    timeZone?: string;
+    containerPrefix?: string;
+    labelChannel?: string;
+    labelProfile?: string;
+    startTimeoutMs?: number;
+    turnTimeoutMs?: number;
+    maxCalls?: number;
+    maxOutputTokens?: number;
+    /** Any other key of the config's `pi`, or one of its top level that Pi mode uses. */
+    [key: string]: unknown;
+}
+
+/** The options that go at the top of the config. Every other is `pi`'s. */
+const TOP_LEVEL = new Set([
+    ...["uid", "gid", "runRoot", "workspaceRoot", "stateFile", "caFile", "allowHttp"],
+    ...["proxy", "proxyAuth", "quotas", "maxConcurrentTurns", "auditLog"],
+]);
+const FROM_HOST = { host: true } as const;
+
+const isFunction = (value: unknown) => typeof value === "function";
+const sourceOf = (key: unknown) => (isFunction(key) ? FROM_HOST : key);
+
+/** What the config's own check could not say, or not in the options' terms. */
+export function checkOptions(options: PiSandboxRuntimeOptions): void {
+    const { profiles, tools, mcp, memory, compaction } = options;
+    if (options.fetchImpl !== undefined)
+        throw badConfig(
+            "fetchImpl: rts-pi-broker makes the calls, in another process; point upstream at a " +
+                "server of your own on loopback",
+        );
+    if (options.driver !== undefined && typeof options.driver !== "string")
+        throw badConfig(
+            'driver: sandboxes are made in another process; name "bwrap", "docker" or "podman", ' +
+                "and bring a worker of your own with image, workerDir or entrypoint",
+        );
+    if (options.config !== undefined)
+        throw badConfig("config: to use a config file, use Session from rts-plugin/client");
+    if (Object.keys(profiles ?? {}).length === 0)
+        throw badConfig('profiles: needs one, such as { default: { model: "…" } }');
+    if (tools && !(Array.isArray(tools.names) && isFunction(tools.call)))
+        throw badConfig("tools: must be { names, call }");
+    if (mcp && !Array.isArray(mcp.servers)) throw badConfig("mcp: must be { servers, token }");
+    if (memory && !isFunction(memory.promptBlock))
+        throw badConfig("memory.promptBlock: must be a function");
+    if (compaction && !isFunction(compaction.compact))
+        throw badConfig("compaction.compact: must be a function");
+}
+
+/** Each is called on its own object, which may be an instance of a class. */
+export function hooksOf(options: PiSandboxRuntimeOptions): SessionHooks {
+    const { tools, mcp, memory, effort, compaction } = options;
+    const bound = (key: unknown, owner: unknown) =>
+        isFunction(key) ? (key.bind(owner) as KeyHook & McpKeyHook) : undefined;
+    const toolHooks = tools?.names.map((name): [string, SessionToolHook] => [
+        name,
+        (input, context) => tools.call(name, input, context as PiHostContext),
+    ]);
+    const mcpKeys = mcp?.servers.flatMap((server): [string, McpKeyHook][] => {
+        const hook = server.token ? bound(server.token, server) : bound(mcp.token, mcp);
+        return hook ? [[server.name, hook]] : [];
+    });
+    const judge = typeof effort === "object" && isFunction(effort.judge) ? effort : undefined;
+    return {
+        apiKey: bound(options.apiKey, options),
+        oauthToken: bound(options.oauthToken, options),
+        tools: Object.fromEntries(toolHooks ?? []),
+        mcpKeys: Object.fromEntries(mcpKeys ?? []),
+        effort: judge && ((text, { level }) => judge.judge(text, { level })),
+        memory:
+            memory &&
+            (({ channel, speaker }) =>
+                memory.promptBlock(channel as ChannelKey, speaker.id, speaker.name)),
+        compact:
+            compaction &&
+            ((request, { channel, signal }) =>
+                compaction.compact(request, { channel: channel as ChannelKey, signal })),
+    };
+}
+
+/** A key that this package does not know is the config's, where the programs check it. */
+export function configOf(options: PiSandboxRuntimeOptions, hooks: SessionHooks): Config {
+    // The original took workerImage, and overrode it with image.
+    const { binDir: _dir, logger: _log, workerImage: _image, driver: _driver, ...given } = options;
+    const { tools, mcp, memory, compaction, effort, apiKey, oauthToken, ...rest } = given;
+    const plain = Object.entries(rest);
+    const pi = {
+        ...Object.fromEntries(plain.filter(([key]) => !TOP_LEVEL.has(key))),
+        apiKey: sourceOf(apiKey),
+        oauthToken: sourceOf(oauthToken),
+        effort: hooks.effort ? FROM_HOST : effort,
+        tools: tools?.names.map((name) => ({ ...tools.specs?.[name], name, ...FROM_HOST })),
+        mcp: mcp?.servers.map((server) => ({
+            ...server,
+            token: sourceOf(server.token ?? mcp.token),
+        })),
+        memory: memory && { visibility: memory.visibility, ...FROM_HOST },
+        compaction: compaction && {
+            engine: compaction.engine,
+            timeoutMs: compaction.timeoutMs,
+            maxRequestBytes: compaction.maxRequestBytes,
+            ...FROM_HOST,
+        },
+    };
+    const top = Object.fromEntries(plain.filter(([key]) => TOP_LEVEL.has(key)));
+    return { version: 1, ...top, driver: driverOf(options as ContainerOptions), pi };
+}

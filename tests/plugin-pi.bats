@@ -1,0 +1,36 @@
+#!/usr/bin/env bats
+# The package's Pi mode on the real rts-session. The worker is session/worker.sh, and once Pi itself.
+# shellcheck disable=SC2154 # see common.bash
+
+load helpers/common
+load helpers/internet
+load helpers/messages
+load helpers/plugin
+
+setup_file() {
+    plugin_install
+}
+
+setup() {
+    plugin_setup
+    mkdir "$T/worker"
+    cp "$SOURCE/tests/session/worker.sh" "$T/worker"
+    messages_endpoint
+    export MODEL_URL=$MESSAGES_URL
+}
+
+# bats test_tags=once
+@test "plugin Pi: PiSandboxRuntime and Session keep the original's options and methods" {
+    suite pi-runtime
+}
+
+# bats test_tags=once
+@test "plugin Pi: collectPiAttachments keeps the original's records and hooks" {
+    internet
+    node_suite pi-attachments "$ENTER"
+}
+
+# bats test_tags=once
+@test "plugin Pi: the real Pi streams, calls a private tool, takes an image and goes on after a restart" {
+    node_suite pi-real
+}

@@ -1,0 +1,207 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { test } from "node:test";
+import { AgentRunError } from "pi-roundtable";
+import * as plugin from "rts-plugin";
+import { Session, state } from "rts-plugin/client";
+import { ANN, CHANNEL, PNG, piOptions, withRuntime } from "./pi-support.mjs";
+import { aborted, descendants, eventually, keysSent, MODEL_URL, script } from "./support.mjs";
+
+const textOf = (result) => (result.ok ? result.text : assert.fail(result.error.message));
+const hanging = (runtime) => {
+    const mark = `${runtime.sessionsDir(CHANNEL)}/../hanging`;
+    return eventually(() => fs.existsSync(mark)).then(() => fs.rmSync(mark));
+};
+
+test("each hook is called as the original calls it, for the turn's own speaker", async () => {
+    script({ say: "Hi." }, { body: { jsonrpc: "2.0", id: 1, result: {} } });
+    const seen = {};
+    const record =
+        (name, answer) =>
+        (...given) => {
+            seen[name] = given;
+            return answer;
+        };
+    const summary = { summary: "s", firstKeptEntryId: "e1", tokensBefore: 9 };
+    const options = {
+        profiles: { chat: { model: "m", mcp: ["wiki"] } },
+        oauthToken: record("token", "sk-ant-oat-ann"),
+        memory: { promptBlock: record("memory", "Likes tea."), visibility: "shared" },
+        effort: { judge: record("effort", "high") },
+        tools: { names: ["clock"], call: record("tool", { ok: true, text: "12", privateTo: "p" }) },
+        mcp: { servers: [{ name: "wiki", url: MODEL_URL, tools: [] }], token: () => "mcp-key-1" },
+        allowHttpMcp: true,
+        compaction: { engine: "mine", compact: record("compact", summary) },
+    };
+    const request = {
+        ...{ reason: "manual", tokensBefore: 9, firstKeptEntryId: "e1", isSplitTurn: false },
+        ...{ messagesToSummarize: [], turnPrefixMessages: [], keptMessages: [] },
+        ...{ readFiles: [], modifiedFiles: [] },
+    };
+    await withRuntime(options, async ({ say }) => {
+        const images = [{ data: PNG, mimeType: "image/png" }];
+        const command = `model >/dev/null; ask /mcp/wiki '{"jsonrpc":"2.0","id":1,"method":"ping"}' >/dev/null
+            ask /tools/clock '{"input":{"speaker":"forged"}}'
+            ask /compaction/compact '${JSON.stringify(request)}'; echo "200 $packet"`;
+        const lines = textOf(await say(command, { images })).split("\n");
+        const [tool, compacted, packet] = lines.map((line) => JSON.parse(line.slice(4)));
+        assert.deepEqual(tool, { ok: true, text: "12", privateTo: "p" });
+        assert.deepEqual(compacted.compaction, { ...summary, details: { engine: "mine" } });
+        assert.deepEqual(
+            [packet.author, packet.memory, packet.memoryVisibility, packet.thinking, packet.images],
+            [ANN, "Likes tea.", "shared", "high", images],
+        );
+        assert.deepEqual(keysSent(), ["Bearer sk-ant-oat-ann", "Bearer mcp-key-1"]);
+
+        assert.deepEqual(seen.token, [{ channel: CHANNEL, speaker: ANN }]);
+        assert.deepEqual(seen.memory, [CHANNEL, "1", "Ann"]);
+        assert.deepEqual(seen.effort, [command, { level: undefined }]);
+        assert.deepEqual([seen.compact[0], seen.compact[1].channel], [request, CHANNEL]);
+        const [name, input, { signal, deadline, ...context }] = seen.tool;
+        assert.deepEqual([name, input, signal.aborted], ["clock", { speaker: "forged" }, true]);
+        assert.ok(deadline > Date.now());
+        const bound = { channel: CHANNEL, speaker: ANN, profile: "chat", thinking: "high" };
+        assert.deepEqual(context, { ...bound, turnId: "t1" });
+    });
+});
+
+test("start, status, stop and startFresh, with no process left between them", async () => {
+    await withRuntime({}, async ({ runtime, say, log }) => {
+        assert.deepEqual(await runtime.status(CHANNEL), { state: "missing" });
+        await runtime.start(CHANNEL, "other");
+        assert.deepEqual(await runtime.status(CHANNEL), { state: "running", profile: "other" });
+        await assert.rejects(runtime.start(CHANNEL, "nope"), /nope/);
+        assert.throws(() => runtime.attachmentDir("discord_1"), { code: "bad_request" });
+
+        const pieces = [];
+        const command = `echo x >/workspace/sessions/a.jsonl; echo noise >&2
+            ask /worker/progress "{\\"turnId\\":\\"$turn\\",\\"text\\":\\"So\\"}" >/dev/null
+            result '{"ok":true,"text":"Here.","files":[{"name":"a.bin","data":"AP8="}]}'`;
+        const { text, files } = await say(command, { onText: (piece) => pieces.push(piece) });
+        assert.deepEqual([text, pieces, files[0].name], ["Here.", ["So"], "a.bin"]);
+        assert.deepEqual([...files[0].data], [0, 255]);
+        assert.equal(textOf(await say("echo $turns")), "2");
+        await eventually(() => log.some(({ line }) => line === "noise"));
+
+        await runtime.stop(CHANNEL);
+        assert.deepEqual(descendants(), []);
+        assert.deepEqual(fs.readdirSync(runtime.sessionsDir(CHANNEL)), ["a.jsonl"]);
+        assert.equal((await state({ config: runtime.config }).check()).channels, 1);
+        await runtime.startFresh(CHANNEL);
+        assert.deepEqual(fs.readdirSync(runtime.sessionsDir(CHANNEL)), ["archive"]);
+        assert.equal(log.at(-1).archived, 1);
+        assert.deepEqual(descendants(), []);
+    });
+});
+
+test("a turn never rejects: busy, cancelled, refused and killed are results", async () => {
+    await withRuntime({}, async ({ runtime, say, log }) => {
+        const codeOf = async (turn) => {
+            const { ok, error } = await turn;
+            assert.ok(!ok && error instanceof AgentRunError);
+            return error.cause.code;
+        };
+        const own = new AbortController();
+        const first = say("hang", { signal: own.signal });
+        await hanging(runtime);
+        assert.equal((await say("true")).error.message, "Channel is busy");
+        assert.equal(textOf(await say("echo free", { channel: "discord:2" })), "free");
+        own.abort();
+        assert.equal(await codeOf(first), "cancelled");
+        assert.ok(log.some((entry) => entry.cancelled && entry.turnId === "t1"));
+
+        const second = say("hang");
+        await hanging(runtime);
+        await runtime.stop(CHANNEL);
+        assert.equal(await codeOf(say("true", { turnId: "../x" })), "bad_request");
+        assert.equal(await codeOf(second), "cancelled");
+        assert.equal(await codeOf(say("true", { channel: "no colon" })), "usage");
+
+        await runtime.stopBrokers();
+        const third = say("hang");
+        await hanging(runtime);
+        process.kill(descendants()[0], "SIGKILL");
+        assert.equal(await codeOf(third), "system");
+        assert.equal(textOf(await say("echo again")), "again");
+    });
+    const slow = { judge: () => new Promise(() => {}) };
+    await withRuntime({ turnTimeoutMs: 1000, effort: slow }, async ({ say }) => {
+        assert.equal((await say("true")).error.message, "Sandbox turn timed out");
+    });
+});
+
+test("an idle channel costs no process, and its judge still hears the last level", async () => {
+    const levels = [];
+    const judge = (_text, { level }) => levels.push(level) && "xhigh";
+    await withRuntime({ idleStopMs: 1, effort: { judge } }, async ({ say }) => {
+        textOf(await say("true"));
+        await eventually(() => descendants().length === 0);
+        textOf(await say("true"));
+        assert.deepEqual(levels, [undefined, "xhigh"]);
+    });
+});
+
+test("what cannot carry over is refused at start-up, with advice", () => {
+    for (const [more, advice] of [
+        [{ fetchImpl() {} }, /fetchImpl: .* point upstream at/],
+        [{ driver: { ensureRunning() {} } }, /driver: .* name "bwrap"/],
+        [{ config: "/etc/rts.json" }, /use Session/],
+        [{ profiles: {} }, /profiles: needs one/],
+        [{ tools: [{ name: "clock" }] }, /tools: must be { names, call }/],
+        [{ maxCals: 3 }, /pi\.maxCals.*maxCalls/],
+        [{ turnTimeoutMs: 999 }, /pi\.turnTimeoutMs/],
+        [{ oauthToken: "sk-pasted" }, /pi\.oauthToken/],
+        [{ profiles: { a: { model: "m", mcp: ["wiki"] } } }, /not in pi\.mcp/],
+    ]) {
+        const start = () => new plugin.PiSandboxRuntime(piOptions(more));
+        assert.throws(start, { code: "bad_config", message: advice });
+    }
+
+    const doc = `${process.env.RTS_PREFIX}/share/doc/rts/migration.md`;
+    const replaced = `PiSandboxBroker PiDockerContainerDriver piContainerCreateBody demuxDockerLog
+        defaultContainerLog validateImages validateReplyFiles validateCompactRequest safeFileName
+        validateCompactionReport contributionExtension saveToOutbox loadSkillIndex skillsExtension
+        skillsPromptBlock brokerToolsExtension speakerMemoryExtension`.split(/\s+/);
+    for (const name of replaced) {
+        const { [name]: Export } = { ...plugin };
+        const use = () => (/^Pi/.test(name) ? new Export() : Export());
+        assert.throws(use, new RegExp(`${name} is not part of rts-plugin; use .*rts-`));
+        assert.ok(fs.readFileSync(doc, "utf8").includes(`\`${name}\``), name);
+    }
+    assert.deepEqual(["xhigh", "max"].map(plugin.isPiThinkingLevel), [true, false]);
+});
+
+test("a Session queues its requests, cancels one of them, and fails when it has no channel", async () => {
+    const tools = { names: ["wait"], call() {} };
+    const { config } = new plugin.PiSandboxRuntime(piOptions({ tools }));
+    let waiting;
+    const wait = (_input, { signal }) => {
+        waiting = signal;
+        return aborted(signal);
+    };
+    const session = new Session(CHANNEL, { config, tools: { wait } });
+    const turn = (text, options) => session.turn({ speaker: ANN, profile: "chat", text }, options);
+    try {
+        const own = new AbortController();
+        const turns = Promise.allSettled([
+            turn("echo $turns"),
+            turn("echo never", { signal: own.signal }),
+            turn("echo $turns"),
+            turn(`ask /tools/wait '{"input":{}}'`),
+        ]);
+        own.abort();
+        await eventually(() => waiting);
+        assert.equal((await session.status()).state, "busy");
+        const second = new Session(CHANNEL, { config });
+        await assert.rejects(second.status(), { code: "busy", reason: "claimed" });
+        await second.closed;
+
+        await session.close();
+        const outcomes = (await turns).map(({ value, reason }) => value?.text ?? reason.code);
+        assert.deepEqual(outcomes, ["1", "cancelled", "2", "cancelled"]);
+        assert.deepEqual([waiting.aborted, session.isOpen, descendants()], [true, false, []]);
+        await assert.rejects(session.status(), { code: "cancelled" });
+    } finally {
+        await session.close();
+    }
+});
