@@ -166,6 +166,19 @@ victim_is_whole() {
     victim_is_whole
 }
 
+@test "party: holes and hard links cannot swell a backup without end" {
+    original
+    truncate -s 64M "$W"/attachments/hole{10..24}
+    head -c 1M /dev/urandom >"$W/attachments/linked"
+    for n in {10..73}; do ln "$W/attachments/linked" "$W/attachments/linked$n"; done
+    own party
+    expect 0 rts-state check
+    holds '.warnings == null'
+    ln "$W/attachments/linked" "$W/attachments/more"
+    expect 0 rts-state check
+    holds '.warnings | length == 1 and (.[0] | test("would skip .*/more: .* holes and hard links"))'
+}
+
 @test "party: an earlier archive restores, and one is version 2 only if it must be" {
     original
     expect 0 rts-state restore "$SOURCE/tests/cases/backup-version-1.tar.gz"

@@ -11,6 +11,8 @@
 #define TREE_MAX_PATH_BYTES 3072
 /* A hole costs a guest nothing, but a backup reads it and a restore writes it. */
 #define TREE_MAX_HOLE_BYTES MIB(64)
+/* The same for a whole workspace: its holes, and its files' second and later names. */
+#define TREE_MAX_PHANTOM_BYTES MIB(1024)
 
 /* What restore unpacks. An entry costs a block, so the same bound limits their number. */
 #define ARCHIVE_DEFAULT_MAX_MB 4096

@@ -4,13 +4,21 @@
 #include "bounds.h"
 
 #include "base/file.h"
+#include "json/json.h"
 
 #include <fcntl.h>
 
 struct walk {
     tree_fn *visit;
     void *context;
+    jv linked;             /* an object with a key for each inode met that has other names */
+    int64_t phantom_bytes; /* met so far, that take no room on the disk */
 };
+
+static void walk_free(struct walk *walk)
+{
+    jv_free(walk->linked);
+}
 
 static int compare_names(const void *a, const void *b)
 {
@@ -49,14 +57,36 @@ static const char *find_obstacle(const struct tree_entry *entry)
 }
 
 /* Few blocks alone may only mean a file system that compresses. */
-static bool is_mostly_holes(int fd, const struct stat *st)
+static int64_t hole_bytes(int fd, const struct stat *st)
 {
-    return S_ISREG(st->st_mode) && st->st_size - st->st_blocks * 512 > TREE_MAX_HOLE_BYTES &&
-           lseek(fd, 0, SEEK_HOLE) < st->st_size;
+    int64_t missing = st->st_size - st->st_blocks * 512;
+    return missing > 0 && lseek(fd, 0, SEEK_HOLE) < st->st_size ? missing : 0;
+}
+
+static bool was_met(struct walk *walk, const struct stat *st)
+{
+    AUTO_FREE char *inode = xasprintf("%ju", (uintmax_t)st->st_ino);
+    bool met = json_has(walk->linked, inode);
+    json_set(&walk->linked, inode, jv_true());
+    return met;
+}
+
+/* Holes and hard links cost a guest nothing, and would let one channel swell everyone's backup. */
+static const char *find_phantom(struct walk *walk, int fd, const struct stat *st)
+{
+    int64_t bytes = hole_bytes(fd, st);
+    if (bytes > TREE_MAX_HOLE_BYTES)
+        return "it is a huge sparse file";
+    if (st->st_nlink > 1 && was_met(walk, st))
+        bytes = st->st_size;
+    if (bytes > TREE_MAX_PHANTOM_BYTES - walk->phantom_bytes)
+        return "its workspace has too many holes and hard links";
+    walk->phantom_bytes += bytes;
+    return NULL;
 }
 
 /* By way of O_PATH, which opens nothing, so that what we open is what we looked at. */
-static int open_entry(struct tree_entry *entry)
+static int open_entry(struct walk *walk, struct tree_entry *entry)
 {
     AUTO_CLOSE int handle = openat(entry->dir, entry->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     if (handle < 0 || fstat(handle, &entry->st) < 0)
@@ -69,22 +99,21 @@ static int open_entry(struct tree_entry *entry)
         S_ISLNK(entry->st.st_mode) ? fd_take(&handle) : open(same, O_RDONLY | O_CLOEXEC);
     if (fd < 0 || (S_ISDIR(entry->st.st_mode) && faccessat(fd, ".", X_OK, 0) < 0))
         return -errno;
-    if (is_mostly_holes(fd, &entry->st))
-        entry->obstacle = "it is a huge sparse file";
-    else
+    if (S_ISREG(entry->st.st_mode))
+        entry->obstacle = find_phantom(walk, fd, &entry->st);
+    if (!entry->obstacle)
         entry->fd = fd_take(&fd);
     return 0;
 }
 
-static int walk_directory(const struct walk *walk, const struct tree_entry *parent,
-                          struct rts_err *err);
+static int walk_directory(struct walk *walk, const struct tree_entry *parent, struct rts_err *err);
 
-static int walk_entry(const struct walk *walk, const struct tree_entry *parent, const char *name,
+static int walk_entry(struct walk *walk, const struct tree_entry *parent, const char *name,
                       struct rts_err *err)
 {
     AUTO_FREE char *path = xasprintf("%s/%s", parent->path, name);
     struct tree_entry entry = { parent->fd, name, path, parent->depth + 1, .fd = -1 };
-    int r = cancel_requested() ? -ECANCELED : open_entry(&entry);
+    int r = cancel_requested() ? -ECANCELED : open_entry(walk, &entry);
     AUTO_CLOSE int fd = entry.fd;
     if (r == -ENOENT && entry.st.st_mode == 0)
         return 0; /* removed since it was listed */
@@ -98,8 +127,7 @@ static int walk_entry(const struct walk *walk, const struct tree_entry *parent, 
     return fd >= 0 && S_ISDIR(entry.st.st_mode) ? walk_directory(walk, &entry, err) : 0;
 }
 
-static int walk_directory(const struct walk *walk, const struct tree_entry *parent,
-                          struct rts_err *err)
+static int walk_directory(struct walk *walk, const struct tree_entry *parent, struct rts_err *err)
 {
     AUTO_STRV names = { 0 };
     int r = dir_list(parent->fd, &names);
@@ -114,6 +142,6 @@ static int walk_directory(const struct walk *walk, const struct tree_entry *pare
 
 int tree_walk(int dir, const char *name, tree_fn *visit, void *context, struct rts_err *err)
 {
-    return walk_directory(&(struct walk){ visit, context },
-                          &(struct tree_entry){ .fd = dir, .path = name }, err);
+    CLEANUP(walk_free) struct walk walk = { visit, context, jv_object() };
+    return walk_directory(&walk, &(struct tree_entry){ .fd = dir, .path = name }, err);
 }
