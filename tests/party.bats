@@ -103,6 +103,9 @@ victim_is_whole() {
         [[ -L $link ]]
     done
     victim_is_whole
+    # The control: whoever does follow such a link is noticed.
+    mkdir -p "$W"
+    run ! victim_is_whole
 }
 
 @test "party: fresh archives Pi's sessions and Claude Code's, and follows no link" {
