@@ -4,6 +4,7 @@
 
 load helpers/common
 load helpers/internet
+load helpers/mcp
 load helpers/messages
 load helpers/plugin
 
@@ -21,6 +22,7 @@ setup() {
 
 # bats test_tags=once
 @test "plugin Pi: PiSandboxRuntime and Session keep the original's options and methods" {
+    mcp_server scripted
     suite pi-runtime
 }
 

@@ -5,7 +5,7 @@ import { AgentRunError } from "pi-roundtable";
 import * as plugin from "rts-plugin";
 import { Session, state } from "rts-plugin/client";
 import { ANN, CHANNEL, PNG, piOptions, withRuntime } from "./pi-support.mjs";
-import { aborted, descendants, eventually, keysSent, MODEL_URL, script } from "./support.mjs";
+import { aborted, descendants, eventually, jsonLines, keysSent, script, T } from "./support.mjs";
 
 const textOf = (result) => (result.ok ? result.text : assert.fail(result.error.message));
 const hanging = (runtime) => {
@@ -14,7 +14,7 @@ const hanging = (runtime) => {
 };
 
 test("each hook is called as the original calls it, for the turn's own speaker", async () => {
-    script({ say: "Hi." }, { body: { jsonrpc: "2.0", id: 1, result: {} } });
+    script({ say: "Hi." });
     const seen = {};
     const record =
         (name, answer) =>
@@ -29,7 +29,10 @@ test("each hook is called as the original calls it, for the turn's own speaker",
         memory: { promptBlock: record("memory", "Likes tea."), visibility: "shared" },
         effort: { judge: record("effort", "high") },
         tools: { names: ["clock"], call: record("tool", { ok: true, text: "12", privateTo: "p" }) },
-        mcp: { servers: [{ name: "wiki", url: MODEL_URL, tools: [] }], token: () => "mcp-key-1" },
+        mcp: {
+            servers: [{ name: "wiki", url: process.env.MCP_URL, tools: ["find"] }],
+            token: () => "mcp-key-1",
+        },
         allowHttpMcp: true,
         compaction: { engine: "mine", compact: record("compact", summary) },
     };
@@ -40,7 +43,8 @@ test("each hook is called as the original calls it, for the turn's own speaker",
     };
     await withRuntime(options, async ({ say }) => {
         const images = [{ data: PNG, mimeType: "image/png" }];
-        const command = `model >/dev/null; ask /mcp/wiki '{"jsonrpc":"2.0","id":1,"method":"ping"}' >/dev/null
+        const command = `model >/dev/null;
+            ask /mcp/wiki '{"id":1,"method":"tools/call","params":{"name":"find"}}' >/dev/null
             ask /tools/clock '{"input":{"speaker":"forged"}}'
             ask /compaction/compact '${JSON.stringify(request)}'; echo "200 $packet"`;
         const lines = textOf(await say(command, { images })).split("\n");
@@ -51,7 +55,9 @@ test("each hook is called as the original calls it, for the turn's own speaker",
             [packet.author, packet.memory, packet.memoryVisibility, packet.thinking, packet.images],
             [ANN, "Likes tea.", "shared", "high", images],
         );
-        assert.deepEqual(keysSent(), ["Bearer sk-ant-oat-ann", "Bearer mcp-key-1"]);
+        assert.deepEqual(keysSent(), ["Bearer sk-ant-oat-ann"]);
+        const { method, headers } = jsonLines(`${T}/mcp/requests.jsonl`).at(-1);
+        assert.deepEqual([method, headers.authorization], ["tools/call", "Bearer mcp-key-1"]);
 
         assert.deepEqual(seen.token, [{ channel: CHANNEL, speaker: ANN }]);
         assert.deepEqual(seen.memory, [CHANNEL, "1", "Ann"]);
@@ -74,7 +80,7 @@ test("start, status, stop and startFresh, with no process left between them", as
         assert.throws(() => runtime.attachmentDir("discord_1"), { code: "bad_request" });
 
         const pieces = [];
-        const command = `echo x >/workspace/sessions/a.jsonl; echo noise >&2
+        const command = `echo '{"type":"session"}' >/workspace/sessions/a.jsonl; echo noise >&2
             ask /worker/progress "{\\"turnId\\":\\"$turn\\",\\"text\\":\\"So\\"}" >/dev/null
             result '{"ok":true,"text":"Here.","files":[{"name":"a.bin","data":"AP8="}]}'`;
         const { text, files } = await say(command, { onText: (piece) => pieces.push(piece) });

@@ -59,8 +59,6 @@ export {
     runPrecheck,
 } from "./precheck.ts";
 export type { RunOptions } from "./run.ts";
-export type { CommandRule, ShellRule } from "./shell-rules.ts";
-export { createShellTool, type ShellResult, type ShellToolOptions } from "./shell-tool.ts";
 export {
     type RequestOptions,
     Session,
@@ -78,6 +76,8 @@ export type {
     SessionHooks,
     SessionToolContext,
 } from "./session-hooks.ts";
+export type { CommandRule, ShellRule } from "./shell-rules.ts";
+export { createShellTool, type ShellResult, type ShellToolOptions } from "./shell-tool.ts";
 export {
     type Admission,
     type ChannelStatus,
