@@ -18,10 +18,9 @@ static int check_writable(const struct call *call, struct rts_err *err)
         return refuse(err, REFUSE_TOO_DEEP);
     if (place->missing)
         return 0;
-    if (!(place->st.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) ||
-        (faccessat(call->root->fd, place->path.data, W_OK, 0) < 0 && errno == EACCES))
-        return refuse(err, REFUSE_READ_ONLY_FILE);
-    return 0;
+    AUTO_CLOSE int fd = open_beneath(call->root->fd, place->path.data, O_WRONLY);
+    bool writable = fd != -EACCES && (place->st.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH));
+    return writable ? 0 : refuse(err, REFUSE_READ_ONLY_FILE);
 }
 
 /* The root is measured each time, since a shell may write there too. */
