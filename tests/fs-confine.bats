@@ -138,14 +138,14 @@ race() {
     local words at=0
     read -ra words <<<"$2"
     ESCAPES=0 output=swapped
-    while [[ $output == *swapped* ]]; do
+    while [[ $output == *swapped* ]] && ((++at < 50)); do
         echo 'plain text' >ws/sub/file
         echo 'TOP SECRET text' >outside/file
-        output=$(WITHOUT=$1 SWAP_AT=$((++at)) racing-fs "${words[@]:0:3}" <<<"${words[3]}" 2>&1) ||
+        output=$(WITHOUT=$1 SWAP_AT=$at timeout 60 racing-fs "${words[@]:0:3}" <<<"${words[3]}" 2>&1) ||
             (($? == 1)) || fail "$2: $output" || return
         ! escaped || ESCAPES=$((ESCAPES + 1))
     done
-    [[ $at -gt 2 && $output == *'"ok":true'* ]] || fail "$2 never ran undisturbed: $output"
+    [[ $at -gt 2 && $at -lt 50 && $output == *'"ok":true'* ]] || fail "$2 never ran undisturbed: $output"
 }
 
 # bats test_tags=once

@@ -1,0 +1,101 @@
+/* rts-fs on a model's words: a path, a glob, a regex, an old and a new text, then a file. */
+#include "fuzz.h"
+
+#include "../../bin/rts-fs/bounds.h"
+#include "../../bin/rts-fs/credential.h"
+#include "../../bin/rts-fs/edit.h"
+#include "../../bin/rts-fs/glob.h"
+#include "../../bin/rts-fs/matcher.h"
+#include "../../bin/rts-fs/page.h"
+#include "../../bin/rts-fs/path.h"
+
+#include <sys/param.h>
+
+/* Nothing fences a match here, and its time grows with the text. */
+enum { SHORT_BYTES = 200 };
+
+static void check_path(struct span given, bool no_dots)
+{
+    struct rts_err err = { 0 };
+    AUTO_BUF path = { 0 };
+    if (path_normalize(given, no_dots, &path, &err) < 0) {
+        REQUIRE(*err.reason);
+        return;
+    }
+    REQUIRE(strlen(buf_str(&path)) == path.len && !strchr(buf_str(&path), '\\'));
+    AUTO_FREE char *framed = xasprintf("/%s/", buf_str(&path));
+    REQUIRE(path.len == 0 || !strstr(framed, "//"));
+    REQUIRE(!strstr(framed, "/./") && !strstr(framed, "/../"));
+    REQUIRE(!no_dots || !strstr(framed, "/."));
+}
+
+/* A walk must not pass by a folder that holds a match. */
+static void check_glob(struct span pattern, struct span given)
+{
+    struct rts_err err = { 0 };
+    AUTO_GLOB glob = { 0 };
+    AUTO_BUF path = { 0 };
+    text_escape(&path, given);
+    if (glob_compile(pattern, given.len % 2, &glob, &err) < 0 ||
+        regex_test(&glob.regex, buf_span(&path)) != 1)
+        return;
+    for (size_t i = 0; i < path.len; i++)
+        REQUIRE(path.data[i] != '/' || glob_reaches(&glob, (struct span){ path.data, i + 1 }));
+}
+
+/* Searching for clues first must find the same lines as trying every one. */
+static void check_matcher(struct span pattern, struct span text)
+{
+    struct rts_err err = { 0 };
+    AUTO_MATCHER quick = { 0 };
+    if (matcher_for_regex(pattern, text.len % 2, &quick, &err) < 0)
+        return;
+    struct matcher slow = { .line = quick.line };
+    struct match a = { .rest = text }, b = { .rest = text };
+    int r;
+    while ((r = matcher_next(&slow, &b)) > 0)
+        REQUIRE(matcher_next(&quick, &a) == 1 && a.number == b.number && span_eq(a.line, b.line));
+    REQUIRE(r < 0 || matcher_next(&quick, &a) == 0);
+}
+
+static void check_edit(struct edit edit, struct span text)
+{
+    struct rts_err err = { 0 };
+    AUTO_BUF edited = { 0 };
+    if (edit.old_text.len == 0 || !text_is_utf8(edit.old_text) || !text_is_utf8(edit.new_text))
+        return;
+    int64_t count = edit_apply(&edit, text, &edited, &err);
+    if (count <= 0)
+        return;
+    REQUIRE((edit.all || count == 1) && text_is_utf8(buf_span(&edited)));
+    REQUIRE(edited.len + (size_t)count * edit.old_text.len ==
+            text.len + (size_t)count * edit.new_text.len);
+}
+
+static void check_page(struct span text, int64_t limit)
+{
+    AUTO_PAGE page = page_new(limit, MAX(limit, FS_MIN_OUTPUT_BYTES), 1, FS_RESULTS);
+    JV_AUTO reply = jv_object();
+    bool empty = text.len == 0;
+    while (text.len > 0 && page_add(&page, span_of("123456789\t"), take_line(&text)))
+        continue;
+    REQUIRE(empty || page.lines > 0);
+    page_end_results(&page, "matches", &reply);
+    REQUIRE(text_is_utf8(buf_span(&page.text)));
+    REQUIRE(json_size(json_peek(reply, "text")) <= (size_t)MAX(limit, 2 * FS_NOTES_BYTES));
+}
+
+static void fuzz(struct span input)
+{
+    struct span path = fuzz_line(&input), glob = fuzz_line(&input), pattern = fuzz_line(&input);
+    struct edit edit = { .old_text = fuzz_line(&input), .all = input.len % 2 };
+    edit.new_text = fuzz_line(&input);
+
+    check_path(path, false);
+    check_path(path, true);
+    check_glob(glob, text_prefix(path, SHORT_BYTES));
+    check_matcher(pattern, text_prefix(input, SHORT_BYTES));
+    check_edit(edit, input);
+    check_page(input, FS_MIN_OUTPUT_CHARS + (int64_t)path.len * 16);
+    credential_is_in(input);
+}
