@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # rts-fs --state: checkpoints, and rewinding to them.
+# shellcheck disable=SC2030,SC2031 # each test changes only its own $FS
 
 load helpers/common
 load helpers/fs
@@ -51,7 +52,7 @@ rewinds() {
     lists '{turn:0,paths:[notes.md]}'
     rewinds '{"toTurn":0}' notes.md '' ''
     rmdir ws/new
-    [[ $(tree_of ws) == "$before" && $(ls $STORE) == index.json ]]
+    [[ $(tree_of ws) == "$before" && $(ls "$STORE") == index.json ]]
     rewinds '{"toTurn":0}' '' '' ''
 }
 
@@ -66,8 +67,8 @@ rewinds() {
     refuses read_only_file write_file '{"path":"same","content":"y"}' --turn 1
     refuses quota_files write_file '{"path":"b","content":"y"}' --turn 1 --quota-files 1
     lists '{turn:0,paths:[a]}'
-    [[ $(cat $STORE/????????????????*) == first && $(grep -o '"path":"a"' $STORE/index.json | wc -l) == 2 ]]
-    [[ $(stat -c %a undo $STORE $STORE/* | uniq) == $'700\n600' ]]
+    [[ $(cat "$STORE"/????????????????*) == first && $(grep -o '"path":"a"' "$STORE"/index.json | wc -l) == 2 ]]
+    [[ $(stat -c %a undo "$STORE" "$STORE"/* | uniq) == $'700\n600' ]]
     rewinds '{"toTurn":0}' a '' ''
     content_is a first
 }
@@ -124,11 +125,11 @@ rewinds() {
     [[ $(tree_of ws outside undo) == "$before" ]]
     rm ws/sub && mv sub ws/sub
 
-    cp $STORE/index.json index
-    sed 's|sub/secret|../outside/secret|' index >$STORE/index.json
+    cp "$STORE"/index.json index
+    sed 's|sub/secret|../outside/secret|' index >"$STORE"/index.json
     refuses outside_root rewind '{"toTurn":0,"force":true}'
-    cp index $STORE/index.json
-    echo damaged | tee $STORE/????????????????* >/dev/null
+    cp index "$STORE"/index.json
+    echo damaged | tee "$STORE"/????????????????* >/dev/null
     call 2 rewind '{"toTurn":0}'
     has '"code":"bad_state"' 'missing or damaged'
     content_is a new
@@ -141,7 +142,7 @@ rewinds() {
     rewinds '{"toTurn":1,"dryRun":true}' a '' ''
     write 30 a 31 --max-turns 2
     lists '{turn:20,paths:[a]},{turn:30,paths:[a]}'
-    [[ $(find $STORE -type f | wc -l) == 3 ]]
+    [[ $(find "$STORE" -type f | wc -l) == 3 ]]
     refuses expired rewind '{"toTurn":19}'
     rewinds '{"toTurn":31}' '' '' ''
     rewinds '{"toTurn":25}' a '' ''
@@ -159,7 +160,7 @@ rewinds() {
     lists '{turn:m9,paths:[a]}'
     call 0 clear ''
     lists ''
-    [[ -z $(ls $STORE) && $(cat ws/*) == 11 ]]
+    [[ -z $(ls "$STORE") && $(cat ws/*) == 11 ]]
     lists '{turn:0,paths:[c]}' --session ../other
 
     FS=(rts-fs --root ws --state fresh)
@@ -186,7 +187,7 @@ rewinds() {
             rewinds '{"toTurn":1,"dryRun":true}' "$restored" '' ''
             rewinds '{"toTurn":0}' a '' ''
             content_is a old
-            [[ $(ls -A $STORE ws) == *$':\nindex.json\n\nws:\na' ]]
+            [[ $(ls -A "$STORE" ws) == *$':\nindex.json\n\nws:\na' ]]
         done
     done
 }
@@ -195,7 +196,7 @@ rewinds() {
     plain=("${FS[@]}")
     put a old && put b old
     under_strace -e inject=fsync:error=ENOSPC
-    mkdir -p $STORE && chmod 700 $STORE
+    mkdir -p "$STORE" && chmod 700 "$STORE"
     call 2 write_file '{"path":"a","content":"new"}'
     content_is a old
     FS=("${plain[@]}")
@@ -216,13 +217,13 @@ rewinds() {
     ln -s ws alias
     ln -s ../outside ws/out
     for state in ws ws/.undo ws/a/b alias/undo outside/../ws/undo ws/out ws/out/undo; do
-        misused 'within the root' --root ws --state $state write_file
+        misused 'within the root' --root ws --state "$state" write_file
     done
     [[ $(ls -A ws) == out ]]
     write 0 a new
     ln -s ../undo ws/undo
     refuses outside_root list_dir '{"path":"undo"}'
-    chmod 755 $STORE
+    chmod 755 "$STORE"
     call 2 checkpoints ''
     has 'chmod it to 700'
 }
@@ -231,8 +232,8 @@ rewinds() {
     put a new
     old=cba06b5736faf67e54b07b561eae94395e774c517a7d910a54369e1263ccfbd4
     new=11507a0e2f5e69d5dfa40a62a1bd7b6ee57e6bcd85c67c9b8431b36fff21c437
-    mkdir -p $STORE && chmod 700 $STORE
-    printf old >$STORE/$old
+    mkdir -p "$STORE" && chmod 700 "$STORE"
+    printf old >"$STORE"/"$old"
     cat >index <<JSON
 {"version": 1, "session": "s", "root": "$T/moved", "maxFileBytes": 1000000, "expired": "2", "writes": [
   {"turn": "3", "path": "a", "before": {"kind": "file", "sha256": "$old", "mode": 384}, "sha256": "$new"},
@@ -241,20 +242,20 @@ rewinds() {
   {"turn": "4", "path": "c", "before": {"kind": "too-large"}, "sha256": "$new"}]}
 JSON
     while IFS='|' read -r change wanted; do
-        sed "$change" index | tee changed >$STORE/index.json
+        sed "$change" index | tee changed >"$STORE"/index.json
         call 2 write_file '{"path":"a","content":"newer"}'
         has '"code":"bad_state"' "$wanted"
-        cmp changed $STORE/index.json
+        cmp changed "$STORE"/index.json
     done <<TABLE
 s/"version": 1/"version": 2/|later version
 \$d|is damaged
 s,$old,../../x,|is damaged
 s/moved/outside/|belongs to the root
 TABLE
-    sed 's/$/\r/' index >$STORE/index.json
+    sed 's/$/\r/' index >"$STORE"/index.json
     rewinds '{"toTurn":3}' a '' '{path:c,reason:too-large}'
     [[ $(<ws/a) == old && $(stat -c %a ws/a) == 600 ]]
-    echo '{' >$STORE/index.json
+    echo '{' >"$STORE"/index.json
     call 0 clear ''
     write 0 a new
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # rts-fs --root: staying inside, quotas, and what a guest's shell can leave in the root.
+# shellcheck disable=SC2030,SC2031 # each test changes only its own $FS
 
 load helpers/common
 load helpers/fs

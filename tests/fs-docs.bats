@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # rts-fs --docs: read-only roots for strangers.
+# shellcheck disable=SC2034 # the helpers read $FS
 
 load helpers/common
 load helpers/fs

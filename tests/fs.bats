@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # rts-fs --root: the six tools, and the command line.
+# shellcheck disable=SC2030,SC2031,SC2154 # $FS is each test's own, and bats sets $stderr
 
 load helpers/common
 load helpers/fs
@@ -109,7 +110,7 @@ load helpers/fs
     before=$(tree_of ws)
     refuses read_only_file write_file '{"path":"locked","content":"y"}'
     refuses read_only_file edit_file '{"path":"locked","old_string":"x","new_string":"y"}'
-    for path in dir fifo . ''; do
+    for path in dir fifo . '' new/; do
         refuses not_a_file write_file "{\"path\":\"$path\",\"content\":\"y\"}"
     done
     refuses not_a_directory write_file '{"path":"dir/a/b/c","content":"y"}'
@@ -236,6 +237,8 @@ TABLE
 ^$ 3: \c
 beta$ 1: Alpha beta
 nothing|gam+a 2: gamma 42
+[e-h]\\wm{2}a.[0-9]{2,} 2: gamma 42
+(nothing)?(4|x{9})(?!never)2 2: gamma 42
 gammax?\\s 2: gamma 42
 \\u00c9cole 4: École a.b
 \\x41lpha 1: Alpha beta
@@ -289,7 +292,7 @@ TABLE
     # Each position stays within the limit on steps, so only the clock can stop this one.
     repeat 99 aaaaaaaaaaaaaaaaaaab
     yes "$REPLY" | head -n 1000 >ws/b
-    refuses slow_pattern grep '{"pattern":"(a|a)+\\d"}' --grep-timeout-ms 50
+    refuses slow_pattern grep '{"pattern":"(a|a)+\\d"}' --grep-timeout-ms 200
     has '2 files scanned'
     repeat 200 a
     put "$REPLY"

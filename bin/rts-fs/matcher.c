@@ -19,9 +19,10 @@ int matcher_for_regex(struct span pattern, bool ignore_case, struct matcher *ret
         return rts_fail_because(err, RTS_BAD_REQUEST, "nested_repetition",
                                 "the pattern has nested repetition, like (a+)+, which can take "
                                 "exponential time; repeat the group or its inside, not both");
-    if (shape.clues.len == 0)
-        return 0;
-    return regex_compile_fixed(buf_span(&shape.clues), ignore_case, &ret->clues, err);
+    struct rts_err unused; /* without clues, a search is only slower */
+    if (shape.clues.len > 0)
+        IGNORE(regex_compile_fixed(buf_span(&shape.clues), ignore_case, &ret->clues, &unused));
+    return 0;
 }
 
 int matcher_for_text(struct span text, struct matcher *ret, struct rts_err *err)

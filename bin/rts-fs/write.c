@@ -126,6 +126,9 @@ int tool_write_file(const struct call *call, jv *reply, struct rts_err *err)
     struct span content = json_get_text(call->arguments, "content");
     if (content.len > FS_MAX_FILE_BYTES)
         return refuse_size(err, FS_MAX_FILE_BYTES);
+    struct span given = json_get_text(call->arguments, "path");
+    if (given.len > 0 && strchr("/\\", given.data[given.len - 1])) /* it was meant as a folder */
+        return refuse(err, REFUSE_IS_FOLDER);
     if (!call->place.missing && place_require_file(&call->place, err) < 0)
         return -1;
     if (holds_already(call, content))

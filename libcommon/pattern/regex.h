@@ -16,8 +16,8 @@ MUST_CHECK int regex_compile(struct span pattern, bool ignore_case, struct regex
                              struct rts_err *err);
 
 /*
- * The same for strings from regex_quote, joined by |. Matching does not first check all of the
- * text for bad bytes, so a long one can be searched again and again.
+ * The same for fixed strings and classes of ASCII, joined by |. Matching does not first check all
+ * of the text for bad bytes, so a long one can be searched again and again.
  */
 MUST_CHECK int regex_compile_fixed(struct span pattern, bool ignore_case, struct regex *ret,
                                    struct rts_err *err);

@@ -21,7 +21,7 @@ fs_make_tree() {
 
 # The peak resident size in KiB, of rts-fs or its child, with the request on stdin.
 fs_peak() {
-    as_account /usr/bin/time -f %M rts-fs --root "$1" grep 2>&1 >/dev/null
+    { as_account /usr/bin/time -f %M rts-fs --root "$1" grep >/dev/null; } 2>&1
 }
 
 bench_fs() {
@@ -37,7 +37,7 @@ bench_fs() {
     done <<'TABLE'
 word FIXME
 regex new [A-Z][a-z]+\([0-9]+\)
-choice TODO|FIXME|XXX
+choice //.(TODO|FIXME|XXX)
 classes [0-9]{5}
 TABLE
 
