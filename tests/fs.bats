@@ -128,7 +128,9 @@ load helpers/fs
     expect 0 "${FS[@]}" write_file < <(sized 10000000)
     expect 1 "${FS[@]}" write_file < <(sized 10000001)
     has '"reason":"file_size"'
-    refuses file_size edit_file '{"path":"big","old_string":"x","new_string":"xx","replace_all":true}'
+    repeat 4000 x
+    put small "$REPLY"
+    refuses file_size edit_file '{"path":"small","old_string":"x","new_string":"'"$REPLY"'","replace_all":true}'
     expect 1 "${FS[@]}" write_file </dev/zero
     has '"code":"too_large"'
     [[ $(stat -c %s ws/big) == 10000000 ]]

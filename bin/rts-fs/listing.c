@@ -46,7 +46,7 @@ static void keep_first_batch(struct listing *listing)
 
 static void consider(struct listing *listing, const struct dirent64 *found, const char *after)
 {
-    if (str_eq(found->d_name, ".") || str_eq(found->d_name, ".."))
+    if (strcmp(found->d_name, ".") == 0 || strcmp(found->d_name, "..") == 0)
         return;
     struct entry *entry = entry_new(listing->dir, found);
     if (strcmp(entry->key, after) <= 0 ||

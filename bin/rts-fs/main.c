@@ -1,6 +1,5 @@
 /* rts-fs: one confined file operation. Trusts its flags, and nothing on stdin or in a root. */
 #include "dispatch.h"
-#include "path.h"
 #include "table.h"
 
 #include "base/io.h"
@@ -43,16 +42,26 @@ static int serve(const struct options *options, jv *reply, struct rts_err *err)
 }
 
 /* A terminal gets a file's lines and tabs, but none of its escape sequences. */
+static void add_for_terminal(struct buf *out, struct span text)
+{
+    size_t start = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        if (text.data[i] != '\t' && text.data[i] != '\n')
+            continue;
+        text_escape(out, (struct span){ text.data + start, i - start });
+        buf_add_char(out, text.data[i]);
+        start = i + 1;
+    }
+    text_escape(out, span_from(text, start));
+}
+
 static int print_text(struct span text)
 {
     AUTO_BUF out = { 0 };
-    for (bool terminal = isatty(STDOUT_FILENO); terminal && text.len > 0;) {
-        struct span piece = path_next(&text, "\t\n");
-        text_escape(&out, piece);
-        if (piece.data + piece.len < text.data)
-            buf_add_char(&out, text.data[-1] ?: ' ');
-    }
-    buf_add(&out, text);
+    if (isatty(STDOUT_FILENO))
+        add_for_terminal(&out, text);
+    else
+        buf_add(&out, text);
     buf_add_char(&out, '\n');
     return io_write_all(STDOUT_FILENO, buf_span(&out), NO_DEADLINE);
 }
