@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # rts-session's requests and its worker's life. The worker here is tests/session/worker.sh.
-# shellcheck disable=SC2016 # commands for the worker
+# shellcheck disable=SC2016,SC2154 # commands for the worker, and bats's $stderr
 
 load helpers/common
 load helpers/session
@@ -92,9 +92,9 @@ CASES
 }
 
 @test "session: requests read the same with a BOM, CRLF, UTF-16 or no last newline, and in any number" {
-    local lines=$'{"op":"status","requestId":"å"}\r\n{"op":"status","requestId":"b"}'
-    printf '\xef\xbb\xbf%s' "$lines" >"$T/bom"
-    printf %s "$lines" | iconv -f UTF-8 -t UTF-16 >"$T/wide"
+    local text=$'{"op":"status","requestId":"å"}\r\n{"op":"status","requestId":"b"}'
+    printf '\xef\xbb\xbf%s' "$text" >"$T/bom"
+    printf %s "$text" | iconv -f UTF-8 -t UTF-16 >"$T/wide"
     for file in bom wide; do
         expect 0 rts-session "$CHANNEL" <"$T/$file"
         holds -s 'map(.requestId) == ["å", "b"]'
