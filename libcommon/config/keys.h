@@ -8,6 +8,8 @@ extern const struct field config_tool, config_mcp_tool, config_mcp_server, confi
 
 /* The "precheck" section, and an entry of a precheck request's "servers": precheck.c */
 extern const struct field config_precheck_keys[], config_precheck_requested_server;
+/* An MCP server whose tools are only listed by name, as prechecks and Pi have them. */
+extern const struct field config_listed_server;
 
 /* The "pi" section. Once the places are settled, so is what depends on other keys: pi.c */
 extern const struct field config_pi_keys[];

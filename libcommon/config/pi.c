@@ -47,7 +47,6 @@ static int refine_label(jv *value, struct rts_err *err)
 /* clang-format on */
 
 static const struct field server_name = { NULL, WORD(MAX_NAME_CHARS) };
-static const struct field tool_name = { NULL, DOTTED_WORD(MAX_TOOL_NAME_CHARS) };
 static const struct field beta = { NULL, DOTTED_WORD(MAX_NAME_CHARS) };
 
 static const struct field profile_keys[] = {
@@ -81,18 +80,6 @@ static const struct field tool = {
     .fields = tool_keys,
     .refine = config_refine_answerer,
 };
-
-static const struct field server_keys[] = {
-    { "name", WORD(MAX_NAME_CHARS), .required = true },
-    { "url", F_STRING, .required = true, .refine = config_refine_url },
-    { "tools", F_ARRAY, .required = true, .item = &tool_name },
-    { "token", F_ANY, .refine = config_refine_secret },
-    { "tokenHeader", F_STRING, .refine = config_refine_header_name },
-    { "proxy", F_STRING, .refine = config_refine_url },
-    { "proxyAuth", F_ANY, .refine = config_refine_secret },
-    { 0 },
-};
-static const struct field server = { .type = F_OBJECT, .fields = server_keys };
 
 static const struct field memory_keys[] = {
     HOOK,
@@ -145,7 +132,8 @@ const struct field config_pi_keys[] = {
     /* The agent */
     { "tools", F_ARRAY, .max = RTS_MAX_TOOLS, .item = &tool, .fallback = "[]",
       .refine = config_refine_unique },
-    { "mcp", F_ARRAY, .item = &server, .fallback = "[]", .refine = config_refine_unique },
+    { "mcp", F_ARRAY, .item = &config_listed_server, .fallback = "[]",
+      .refine = config_refine_unique },
     { "allowHttpMcp", F_BOOL, .fallback = "false" },
     { "memory", F_OBJECT, .fields = memory_keys, .refine = config_refine_answerer },
     { "effort", F_ANY, .fallback = "\"medium\"", .refine = refine_effort },

@@ -66,11 +66,12 @@ const struct field config_precheck_requested_server = {
     .fields = requested_keys,
 };
 
-static const struct field server = { .type = F_OBJECT, .fields = server_keys };
+const struct field config_listed_server = { .type = F_OBJECT, .fields = server_keys };
 static const struct field limits[] = { CONFIG_LIMITS(256, 32), { 0 } };
 
 const struct field config_precheck_keys[] = {
-    { "servers", F_ARRAY, .item = &server, .fallback = "[]", .refine = config_refine_unique },
+    { "servers", F_ARRAY, .item = &config_listed_server, .fallback = "[]",
+      .refine = config_refine_unique },
     { "allowHttpMcp", F_BOOL, .fallback = "false" },
     { "maxCalls", F_INT, .min = 1, .max = 100, .fallback = "16" },
     { "timeoutMs", F_INT, .min = 1, .max = RTS_MAX_PRECHECK_TIMEOUT_MS, .fallback = "60000" },
