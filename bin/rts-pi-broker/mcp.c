@@ -168,7 +168,6 @@ static int list_servers(struct call *call, jv request, jv *ret, struct rts_err *
 const struct route route_mcp_tools = {
     .path = "/mcp-tools",
     .get = true,
-    .max_body_bytes = 1,
     .any_body = true,
     .free = true,
     .at_once = 2,

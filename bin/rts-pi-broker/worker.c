@@ -32,8 +32,8 @@ static int relay(struct call *call, jv request, jv *ret, struct rts_err *err)
 
 const struct route
     route_ready = RELAYED("/worker/ready", .at_once = 2, .max_body_bytes = PI_MAX_HANDSHAKE_BYTES),
-    route_config = RELAYED("/worker/config", .at_once = 2, .get = true, .max_body_bytes = 1),
-    route_next = RELAYED("/worker/next", .at_once = 1, .get = true, .max_body_bytes = 1),
+    route_config = RELAYED("/worker/config", .at_once = 2, .get = true),
+    route_next = RELAYED("/worker/next", .at_once = 1, .get = true),
     route_result = RELAYED("/worker/result", .at_once = 1, .max_body_bytes = PI_MAX_RESULT_BYTES,
                            .closed_status = 409),
     route_progress = RELAYED("/worker/progress", .at_once = 2, .max_body_bytes = PI_MAX_NOTICE_BYTES),

@@ -20,7 +20,7 @@ const struct route *grant_find(const struct grant *grant, const char *target, jv
 
 size_t grant_max_body_bytes(const struct grant *grant, const struct route *route)
 {
-    size_t most = route->max_body_bytes ?: grant->mode->max_body_bytes;
+    size_t most = route->get ? 0 : route->max_body_bytes ?: grant->mode->max_body_bytes;
     return (size_t)json_get_int(grant->config, route->max_body_key, (int64_t)most);
 }
 

@@ -29,7 +29,7 @@ struct route {
     /* A failure here is why the turn failed; elsewhere it is a warning. */
     bool decisive;
 
-    bool get;                   /* and not POST */
+    bool get;                   /* with no body, and not POST */
     int wrong_method_status;    /* 0 is 404 */
     const char *query;          /* the one that may follow the path, with its "?" */
     const char *const *headers; /* those of the guest's that `call` is shown, to vet */
