@@ -102,7 +102,7 @@ int lane_start(const struct grant *grant, int64_t number, struct lane *ret)
         const int kept[] = { lines[1], lines[1], STDERR_FILENO, [LINK_FD] = link[1] };
         cancel_forget();
         exit(proc_arrange_fds(kept, ARRAY_LEN(kept)) < 0 ? RTS_EXIT_OPERATOR
-                                                          : serve(grant, number));
+                                                         : serve(grant, number));
     }
     *ret = (struct lane){
         .proc = { .pid = pid, .leash = -1 },

@@ -167,6 +167,8 @@ static int converse(struct exchange *exchange, jv request, struct rts_err *err)
         r = finish_stream(exchange, r, err);
     else if (r == 0)
         r = finish_whole(exchange, err);
+    if (r < 0 && err->code == RTS_TIMEOUT && deadline_left_ms(exchange->call->deadline) == 0)
+        error_record(err, RTS_TIMEOUT, "no whole answer within pi.turnTimeoutMs");
     if (r < 0 && (err->code == RTS_UPSTREAM || err->code == RTS_TIMEOUT))
         return rts_context(err, "the model endpoint");
     return r;

@@ -30,14 +30,14 @@ static void describe(struct scope *scope, const struct grant *widest, jv order)
         scope->grant.mode = &mode_startup;
         scope->grant.deadline = deadline_in(PI_STARTUP_MS);
         json_set(&scope->config, "maxCalls", PI_STARTUP_CALLS);
-    } else if (str_eq(name, "bind")) {
+    } else if (str_in(name, STR_LIST("admit", "bind"))) {
         scope->grant.mode = &mode_turn;
         scope->grant.deadline = json_get_int(order, "deadline", 0);
         scope->grant.turn = json_get_str(order, "turn") ?: json_get_str(order, "turnId");
         json_set(&scope->config, "thinking", json_peek(order, "thinking"));
+        json_set(&scope->caller, "speaker", json_peek(order, "speaker"));
         json_set(&scope->caller, "turnId", json_peek(order, "turnId"));
     }
-    json_set(&scope->caller, "speaker", json_peek(order, "speaker"));
     scope->grant.config = scope->config;
     scope->grant.caller = scope->caller;
     scope->tally.grant = &scope->grant;
@@ -63,9 +63,8 @@ static int admit_turn(struct scope *scope, struct rts_err *err)
 int scope_open(struct scope *scope, const struct grant *widest, jv order, struct rts_err *err)
 {
     describe(scope, widest, order);
-    bool only_admits = str_eq(json_get_str(order, "order"), "admit");
-    int r = only_admits || scope->grant.mode == &mode_turn ? admit_turn(scope, err) : 0;
-    if (r < 0 || only_admits)
+    int r = scope->grant.mode == &mode_turn ? admit_turn(scope, err) : 0;
+    if (r < 0 || str_eq(json_get_str(order, "order"), "admit"))
         describe(scope, widest, jv_invalid());
     return r;
 }

@@ -14,7 +14,8 @@ struct scope {
 
 /*
  * Replaces the scope with the one that `order` asks for, as pi/relay.h defines it; with the idle
- * one if `order` is absent, or if this fails. `widest` has the settings and the channel.
+ * one if `order` is absent or only admits, or if this fails. `widest` has the settings and the
+ * channel.
  */
 MUST_CHECK int scope_open(struct scope *scope, const struct grant *widest, jv order,
                           struct rts_err *err);

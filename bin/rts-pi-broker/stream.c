@@ -93,7 +93,7 @@ int stream_pass(struct stream *stream, struct buf *body, struct buf *out, struct
 {
     int r = read_events(stream, buf_span(body));
     struct span cleared = { buf_str(body), stream->cleared };
-    if (r < 0 || secret_is_echoed(stream->said.secret, cleared))
+    if (r < 0 || (cleared.len > 0 && secret_is_echoed(stream->said.secret, cleared)))
         return upstream_withhold(err);
     if (body->len > BROKER_MAX_FRAME_BYTES)
         return rts_fail(err, RTS_UPSTREAM, "an event is larger than %ld bytes",

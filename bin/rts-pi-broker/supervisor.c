@@ -197,6 +197,6 @@ int supervisor_run(const struct grant *widest, int link, struct rts_err *err)
     r = scope_open(&self.dispatch.scope, widest, jv_invalid(), err);
     while (r == 0)
         r = step(&self, err);
-    JV_AUTO unread = scope_conclude(&self.dispatch.scope, err);
+    jv_free(scope_conclude(&self.dispatch.scope, err));
     return cancel_requested() ? 0 : -1;
 }

@@ -14,7 +14,8 @@ const FLOOD_BYTES = 50 * 1024 * 1024 - 8192;
 /** @param {string} type @param {object} [rest] */
 const event = (type, rest) => `event: ${type}\ndata: ${JSON.stringify({ type, ...rest })}\n\n`;
 /** @param {string} words */
-const delta = (words) => event("content_block_delta", { delta: { type: "text_delta", text: words } });
+const delta = (words) =>
+    event("content_block_delta", { delta: { type: "text_delta", text: words } });
 /** @param {number[]} values */
 const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
 

@@ -1,5 +1,6 @@
 /*
- * A subverted serving half: a line with rts-session's order, then lines that are each a call's note,
+ * A subverted serving half: a line with rts-session's order, then lines that are each a call's
+ * note,
  * "-" to hang up on the last call, or "." for the first busy lane to finish. Only what the scope
  * allows reaches a lane, within the budget, the slots and the memory.
  */
@@ -50,11 +51,12 @@ static int take_calls(const struct dispatch *dispatch, const char *order)
         if (link_receive(lanes[ticket->lane->number], &note, &fd) < 0)
             continue;
         const char *target = json_get_str(note, "route");
-        bool any_time = str_in(target, STR_LIST("/worker/ready", "/worker/config", "/worker/next",
-                                                "/mcp-tools"));
+        bool any_time = str_in(
+            target, STR_LIST("/worker/ready", "/worker/config", "/worker/next", "/mcp-tools"));
         REQUIRE(any_time || str_eq(order, "bind") ||
                 (str_eq(order, "startup") && str_eq(target, "/mcp/wiki")));
-        REQUIRE(json_has(ticket->lane->grant->caller, "speaker") == (!any_time && str_eq(order, "bind")));
+        REQUIRE(json_has(ticket->lane->grant->caller, "speaker") ==
+                (!any_time && str_eq(order, "bind")));
         REQUIRE(fuzz_only_keys(note, STR_LIST("route", "bytes", "headers")));
         REQUIRE(json_get_int(note, "bytes", -1) >= 0);
         calls += !ticket->route->free;

@@ -49,7 +49,8 @@ static void fuzz(struct span input)
     AUTO_BUF pieces = { 0 };
     int at_once = pass(span_from(input, 1), SIZE_MAX, &whole);
     int by_steps = pass(span_from(input, 1), 1 + (unsigned char)*input.data % 32, &pieces);
-    REQUIRE(!span_find(buf_span(&whole), span_of(KEY)) && !span_find(buf_span(&pieces), span_of(KEY)));
+    REQUIRE(!span_find(buf_span(&whole), span_of(KEY)) &&
+            !span_find(buf_span(&pieces), span_of(KEY)));
     check_deltas(buf_span(&whole));
     check_deltas(buf_span(&pieces));
     if (at_once >= 0)

@@ -173,7 +173,10 @@ await run({
         assert.equal((await broker.tryBind()).error.reason, "tokens");
         assert.equal(await broker.status(MESSAGES, HI), 410);
 
-        for (const _ of [1, 2, 3]) await (await broker.bind({ speaker: BOB })).unbind();
+        assert.ok((await broker.order("admit", { speaker: BOB })).ok);
+        assert.equal(await broker.status(MESSAGES, HI), 410);
+        await (await broker.bind({ speaker: BOB, admitted: true })).unbind();
+        for (const _ of [2, 3]) await (await broker.bind({ speaker: BOB })).unbind();
         const { error } = await broker.tryBind({ speaker: BOB });
         assert.ok(error.code === "quota" && error.reason === "turns" && error.retryAfterMs > 0);
     },
