@@ -27,8 +27,10 @@
 #define PI_STARTUP_CALLS 32L
 /* No turn is longer. It bounds the calls that belong to none. */
 #define PI_LONGEST_CALL_MS 600000L
-/* For a call to end by itself: one that has its answer, or whose deadline has passed. */
-#define PI_WIND_DOWN_MS 1000
+/* After a deadline, for the calls in flight to fail as late before they are cancelled. */
+#define PI_EXPIRY_GRACE_MS 1000
+/* After a turn, for a request that rts-session has answered to get that answer. */
+#define PI_ANSWER_GRACE_MS 3000
 
 /* A Messages request. */
 #define PI_MAX_MESSAGES 2000

@@ -10,11 +10,9 @@
 #include <sys/param.h>
 #include <sys/socket.h>
 
-#define EACH_TICKET(t, dispatch) \
-    for (struct ticket *t = (dispatch)->tickets; t < (dispatch)->tickets + (dispatch)->n_tickets; \
-         t++)
-#define EACH_LANE(l, dispatch) \
-    for (struct lane *l = (dispatch)->lanes; l < (dispatch)->lanes + PI_MAX_LANES; l++)
+#define EACH_TICKET(t, d) \
+    for (struct ticket * (t) = (d)->tickets; (t) < (d)->tickets + (d)->n_tickets; (t)++)
+#define EACH_LANE(l, d) for (struct lane * (l) = (d)->lanes; (l) < (d)->lanes + PI_MAX_LANES; (l)++)
 
 static void remove_ticket(struct dispatch *dispatch, struct ticket *ticket)
 {
@@ -204,7 +202,7 @@ static int start(struct dispatch *dispatch, struct ticket *ticket)
 static deadline_t wind_down(struct dispatch *dispatch)
 {
     const struct grant *grant = &dispatch->scope.grant;
-    dispatch->cut_at = dispatch->cut_at ?: deadline_in(PI_WIND_DOWN_MS);
+    dispatch->cut_at = dispatch->cut_at ?: deadline_in(PI_ANSWER_GRACE_MS);
     bool sparing = deadline_left_ms(dispatch->cut_at) > 0;
     EACH_TICKET(ticket, dispatch)
         if (ticket->grant == grant && !(ticket->answered && sparing))
@@ -218,8 +216,8 @@ static deadline_t wind_down(struct dispatch *dispatch)
 int dispatch_advance(struct dispatch *dispatch, deadline_t *ret, struct rts_err *err)
 {
     struct scope *scope = &dispatch->scope;
-    /* A little after the deadline, so that a call in flight fails as late, not as cancelled. */
-    deadline_t expiry = MIN(scope->grant.deadline, NO_DEADLINE - PI_WIND_DOWN_MS) + PI_WIND_DOWN_MS;
+    deadline_t expiry =
+        MIN(scope->grant.deadline, NO_DEADLINE - PI_EXPIRY_GRACE_MS) + PI_EXPIRY_GRACE_MS;
     scope->closed |= deadline_left_ms(expiry) == 0;
     if (!scope->closed)
         dispatch->cut_at = 0;

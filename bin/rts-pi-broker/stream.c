@@ -77,16 +77,17 @@ static int read_events(struct stream *stream, struct span body)
 }
 
 /* An event is over at its last CR, but a client would wait for the LF, which may be yet to come. */
-static void add_with_plain_line_ends(struct buf *out, struct span events)
+static void add_with_plain_line_ends(struct stream *stream, struct span events, struct buf *out)
 {
-    events = span_from(events, span_starts(events, "\n"));
-    for (const char *cr; (cr = memchr(events.data, '\r', events.len));) {
-        buf_add(out, (struct span){ events.data, (size_t)(cr - events.data) });
-        buf_add_char(out, '\n');
-        events = span_from(events, (size_t)(cr - events.data));
-        events = span_from(events, span_starts(events, "\r\n") ? 2 : 1);
+    char *to = buf_reserve(out, events.len);
+    size_t length = 0;
+    for (size_t i = 0; i < events.len; i++) {
+        char c = events.data[i];
+        if (c != '\n' || !stream->after_cr)
+            to[length++] = (char)(c == '\r' ? '\n' : c);
+        stream->after_cr = c == '\r';
     }
-    buf_add(out, events);
+    buf_resize(out, out->len + length);
 }
 
 int stream_pass(struct stream *stream, struct buf *body, struct buf *out, struct rts_err *err)
@@ -98,7 +99,7 @@ int stream_pass(struct stream *stream, struct buf *body, struct buf *out, struct
     if (body->len > BROKER_MAX_FRAME_BYTES)
         return rts_fail(err, RTS_UPSTREAM, "an event is larger than %ld bytes",
                         BROKER_MAX_FRAME_BYTES);
-    add_with_plain_line_ends(out, cleared);
+    add_with_plain_line_ends(stream, cleared, out);
     sse_consume(&stream->events, body, cleared.len);
     stream->cleared = 0;
     if (stream->ended)

@@ -14,6 +14,7 @@ struct stream {
     struct sse events;
     struct echo_guard said; /* the deltas of the current block, joined */
     size_t cleared;         /* how much of the body may go */
+    bool after_cr;
 
     bool ended; /* by message_stop, or by `error` */
     jv error;

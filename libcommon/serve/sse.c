@@ -30,8 +30,9 @@ bool sse_next(struct sse *sse, struct span stream, struct buf *ret)
             continue;
 
         struct span line = { stream.data + start, end - start };
-        if (start == 0 && span_starts(line, BOM))
+        if (!sse->begun && span_starts(line, BOM))
             line = span_from(line, strlen(BOM));
+        sse->begun = true;
         take_field(sse, line);
         if (line.len == 0 && sse->data.len > 0) {
             buf_resize(&sse->data, sse->data.len - 1);

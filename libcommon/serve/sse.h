@@ -6,6 +6,7 @@
 /* Starts as { 0 }. */
 struct sse {
     size_t line, at; /* where the current line starts, and how far it has been read */
+    bool begun;      /* past the first line, which alone may have a BOM */
     struct buf data;
 };
 

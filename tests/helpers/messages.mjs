@@ -92,7 +92,8 @@ async function answer(reply, body, response) {
     const type = streams ? "text/event-stream" : "application/json";
     response.writeHead(status, { "content-type": type, "request-id": "req_1", ...reply.headers });
     let sent = 0;
-    for (const chunk of chunksOf(reply, body)) {
+    const chunks = [...chunksOf(reply, body)];
+    for (const chunk of chunks) {
         if (sent++ === reply.after) {
             if (reply.next === "hang") return;
             if (reply.next === "reset") return response.socket.destroy();
@@ -102,6 +103,7 @@ async function answer(reply, body, response) {
             await appear(reply.next.waitFor);
         }
         if (response.destroyed) return;
+        if (sent === chunks.length) return response.end(chunk);
         await new Promise((done) => response.write(chunk, done));
         if (reply.gapMs) await sleep(reply.gapMs);
     }

@@ -5,7 +5,6 @@ import fs from "node:fs";
 import net from "node:net";
 import {
     bound,
-    childrenOf,
     eventsOf,
     eventually,
     HI,
@@ -210,7 +209,7 @@ await run({
     },
 
     async deadlines() {
-        const broker = await bound({ silenceTimeoutMs: 1500 });
+        const broker = await bound({ silenceTimeoutMs: 3000 });
         const stalled = broker.promise(MESSAGES, 100);
         // Silence before an answer begins is not counted: it outlasts the other two.
         script(
@@ -242,21 +241,18 @@ await run({
 
     async backpressure() {
         const broker = await bound();
-        script({});
-        await broker.ask(MESSAGES, STREAM);
-        const lane = childrenOf(broker.pid)[1];
         script({ flood: 51 * MIB });
         const request = broker.begin(MESSAGES, STREAM);
         const [response] = await once(request, "response");
         response.pause();
-        // The lane stops taking what the endpoint sends, which then queues up in the kernel.
-        const port = Number(new URL(fs.readFileSync("model/url", "utf8")).port);
-        const queued = new RegExp(
-            `:${port.toString(16).padStart(4, "0")} 01 \\w+:0*([^0 ]\\w{3,}) `,
-            "i",
-        );
-        const waits = () => fs.readFileSync(`/proc/${lane}/stat`, "utf8").includes(") S ");
-        await eventually(() => queued.test(fs.readFileSync("/proc/net/tcp", "utf8")) && waits());
+        // The broker stops taking what the endpoint sends, which then stays queued in the kernel.
+        const port = Number(new URL(fs.readFileSync("model/url", "utf8")).port).toString(16);
+        const queue = RegExp(`:0*${port} 01 \\w+:(\\w+) `, "i");
+        const sizes = [];
+        await eventually(() => {
+            sizes.unshift(Number(`0x${queue.exec(fs.readFileSync("/proc/net/tcp", "utf8"))?.[1]}`));
+            return sizes[0] > 0 && sizes.length > 30 && new Set(sizes.slice(0, 30)).size === 1;
+        });
         assert.deepEqual(broker.said("event"), []);
 
         response.resume();

@@ -259,7 +259,13 @@ await run({
     },
 
     async deaths() {
-        const alive = (pid) => fs.existsSync(`/proc/${pid}`) && !read(pid, "stat").includes(") Z ");
+        function alive(pid) {
+            try {
+                return !read(pid, "stat").includes(") Z ");
+            } catch {
+                return false;
+            }
+        }
         for (const victim of [0, 1, 2, 3]) {
             const broker = await bound();
             script({ after: 3, next: "hang" });
