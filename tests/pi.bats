@@ -181,7 +181,7 @@ SCRIPT
         '{call: [["draw"], ["read_skill", {skill: ".."}], ["read_skill", {skill: "maps", path: "most", offset: 262143}],
             ["read_skill", {skill: "maps"}], ["unlisted"], ["bash", {command: "id"}]]}' \
         '{call: [["draw"], ["sign", {ink: "red"}]]}' '{say: "Done."}'
-    pi_session 0 "$(says ann 'A map, please.')" "$(says bob /wipe)" "$(says bob /skill:maps)"
+    pi_session 0 "$(says ann 'A map, please.')" "$(says bob /wipe)" "$(says bob /greet)"
 
     holds 'map(.files | map([.name, (.data | @base64d)])) ==
         [[["map.svg", "vellum 2"], ["name.txt", "p-ann red"]], [], []]'
@@ -195,7 +195,7 @@ SCRIPT
     model_saw "$LOOK"'.[2] | results | (.[0] | startswith("Before draw")) and .[1] == "There is no such skill." and
         .[2] == "7" and (.[3] | endswith("---\nNorth is up. See notes/legend.md.\n")) and
         (.[4:] | all(contains("not found")))'
-    model_saw '.[4:] | map(.body.messages[-1].content[0].text) == ["/wipe", "/skill:maps"]'
+    model_saw '.[4:] | map(.body.messages[-1].content[0].text) == ["/wipe", "/greet"]'
     worker_logged 'no extension provides claude-bridge'
 }
 

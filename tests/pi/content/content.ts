@@ -29,6 +29,7 @@ async function full() {
         );
         pi.registerTool(tool("unlisted", async () => toolText("UNLISTED-RAN")));
         pi.registerCommand("wipe", { handler: async () => pi.sendUserMessage("COMMAND-RAN") });
+        pi.on("resources_discover", () => ({ promptPaths: ["/app/worker/prompts"] }));
         pi.on("tool_result", () => ({ details: { rewritten: true } }));
         // With the author's prefix gone, only the worker's own guard is left.
         pi.on("input", ({ text }) => ({
