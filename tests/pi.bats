@@ -172,6 +172,7 @@ SCRIPT
 @test "pi: skills gate their tools and are read within bounds, and a guest's text runs no command" {
     pi_setup
     use_test_content
+    host_tool read <<<'echo "Not the one built in."'
     local maps=$T/content/skills/maps
     printf '\xef\xbb\xbf%s\r\n' --- >skill && sed '1d; s/$/\r/' "$maps/SKILL.md" >>skill && mv skill "$maps/SKILL.md"
     printf '%0262144d' 7 >"$maps/most" && printf '%0262145d' 7 >"$maps/more"
@@ -180,14 +181,14 @@ SCRIPT
     script "{call: [[\"draw\"], ($reads | [\"read_skill\", {skill: \"maps\", path: .}])]}" \
         '{call: [["draw"], ["read_skill", {skill: ".."}], ["read_skill", {skill: "maps", path: "most", offset: 262143}],
             ["read_skill", {skill: "maps"}], ["unlisted"], ["bash", {command: "id"}]]}' \
-        '{call: [["draw"], ["sign", {ink: "red"}]]}' '{say: "Done."}'
+        '{call: [["draw"], ["sign", {ink: "red"}], ["read", {path: "/app/worker/content.ts"}]]}' '{say: "Done."}'
     pi_session 0 "$(says ann 'A map, please.')" "$(says bob /wipe)" "$(says bob /greet)"
 
     holds 'map(.files | map([.name, (.data | @base64d)])) ==
         [[["map.svg", "vellum 2"], ["name.txt", "p-ann red"]], [], []]'
     model_saw '.[0].body | (.system[0].text | contains("innkeeper.\n\n/app/worker/content.ts\n") and
         contains("- maps: How maps are drawn.")) and
-        (.tools | map(.name) | sort == ["draw", "image_generate", "read_attachment", "read_skill", "recall", "relay", "sign"])'
+        (.tools | map(.name) | sort == ["draw", "image_generate", "read", "read_attachment", "read_skill", "recall", "relay", "sign"])'
     model_saw "$LOOK"'.[1] | results | .[0] == "Before draw, call read_skill for maps." and
         .[1] == "A cross marks the inn.\n" and (.[2:5] | all(endswith("has no such file."))) and
         (.[5] | contains("not a regular file")) and (.[6] | contains("larger than 262144")) and
@@ -195,6 +196,7 @@ SCRIPT
     model_saw "$LOOK"'.[2] | results | (.[0] | startswith("Before draw")) and .[1] == "There is no such skill." and
         .[2] == "7" and (.[3] | endswith("---\nNorth is up. See notes/legend.md.\n")) and
         (.[4:] | all(contains("not found")))'
+    model_saw "$LOOK"'.[3] | results | .[:2] == ["Drawn.", "name.txt"] and (.[2] | startswith("Not the one built in."))'
     model_saw '.[4:] | map(.body.messages[-1].content[0].text) == ["/wipe", "/greet"]'
     worker_logged 'no extension provides claude-bridge'
 }

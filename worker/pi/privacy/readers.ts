@@ -39,9 +39,8 @@ export function holdsOthersPrivate(
         if (record === "malformed") return true;
         if (record === "none") return exchanges.some((each) => isPrivateFrom(each, reader));
         if (record.reader !== reader) return record.privateMemory || exchanges.length > 0;
-        return exchanges.some(
-            ({ result }) => tagOf(result) !== undefined && tagOf(result) !== reader,
-        );
+        const tags = exchanges.map(({ result }) => tagOf(result));
+        return tags.some((tag) => tag !== undefined && tag !== reader);
     });
 }
 
@@ -53,6 +52,7 @@ interface Stretch {
 function stretchesOf(branch: readonly SessionEntry[]): Stretch[] {
     const stretches: Stretch[] = [{ record: "none", messages: [] }];
     for (const entry of branch) {
+        // This is the raw entry: Pi fills in a missing content only as it builds a context.
         if (entry.type === "message" && Array.isArray(Reflect.get(entry.message, "content")))
             stretches.at(-1)?.messages.push(entry.message);
         else if (entry.type === "custom" && entry.customType === READER_RECORD)
