@@ -49,7 +49,9 @@ common_teardown() {
     if [[ -f $T/pids ]]; then
         while read -r pid; do kill "$pid" 2>/dev/null || true; done <"$T/pids"
     fi
-    cd / && chmod -R u+rwX "$T" && rm -rf "$T"
+    # What was just told to end may still be removing its own files.
+    chmod -fR u+rwX "$T" || true
+    cd / && rm -rf "$T"
 }
 
 setup() { common_setup; }
