@@ -19,9 +19,11 @@ fs_make_tree() {
     chmod -R a+rX "$1"
 }
 
-# The peak resident size in KiB, of rts-fs or its child, with the request on stdin.
+# The peak resident size in KiB, of rts-fs or its child. A median, since the layout is random.
 fs_peak() {
-    { as_account /usr/bin/time -f %M rts-fs --root "$1" grep >/dev/null; } 2>&1
+    for _ in {1..9}; do
+        { as_account /usr/bin/time -f %M rts-fs --root "$1" grep <"$work/word.json" >/dev/null; } 2>&1
+    done | sort -n | sed -n 5p
 }
 
 bench_fs() {
@@ -41,7 +43,7 @@ choice //.(TODO|FIXME|XXX)
 classes [0-9]{5}
 TABLE
 
-    small=$(fs_peak "$tree/00" <"$work/word.json") large=$(fs_peak "$tree" <"$work/word.json")
+    small=$(fs_peak "$tree/00") large=$(fs_peak "$tree")
     report "grep's memory, 20,000 files / 1,000 files" "$large / $small" x '<=' 1.1 "$large KiB / $small KiB"
 }
 
