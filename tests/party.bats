@@ -322,6 +322,12 @@ victim_is_whole() {
     mv "$HOME_DIR" party/test_renamed
     expect 2 rts-state check
     failed_with bad_state "whose directory is test_lobby"
+    : >party/test_renamed/.channel-key
+    for command in check "paths test:renamed"; do
+        # shellcheck disable=SC2086 # a command and its words
+        expect 2 rts-state $command
+        failed_with bad_state "is empty; delete it"
+    done
 }
 
 @test "party: a session goes on in the original's directory, and rts-state works beside it" {

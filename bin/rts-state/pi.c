@@ -34,6 +34,9 @@ int pi_verify(jv config, const struct store *home, jv *ret_key, struct rts_err *
     AUTO_BUF key = { 0 };
     if (party_read_key(home, &key, err) < 0)
         return -1;
+    if (key.len == 0 && faccessat(home->dir, PARTY_KEY_FILE, F_OK, 0) == 0)
+        return rts_fail(err, RTS_BAD_STATE, "%s/" PARTY_KEY_FILE " is empty; delete it",
+                        home->path);
     AUTO_FREE char *segment = party_segment(buf_str(&key));
     if (key.len > 0)
         json_replace_take(ret_key, json_string(buf_span(&key)));

@@ -130,5 +130,6 @@ test("a wrong option stops the start, by name", async () => {
         [{ files: { readonly: true } }, /files.*readonly/],
         [{ docs: { roots: [{ name: "all", path: "/" }] } }, /docs\.roots\[0\]\.path/],
     ];
-    for (const [options, message] of cases) await assert.rejects(boot(options), message, String(message));
+    for (const [options, message] of cases)
+        await assert.rejects(boot(options), message, String(message));
 });

@@ -130,6 +130,12 @@ test("a turn never rejects: busy, cancelled, refused and killed are results", as
         assert.equal(await codeOf(third), "system");
         assert.equal(textOf(await say("echo again")), "again");
     });
+    const broken = { promptBlock: () => Promise.reject(new Error("no database")) };
+    await withRuntime({ memory: broken }, async ({ say, log }) => {
+        assert.equal((await say("true")).error.cause.reason, "memory");
+        const warning = log.find(({ message }) => message === "memory failed: no database");
+        assert.equal(warning.channel, CHANNEL);
+    });
     const slow = { judge: () => new Promise(() => {}) };
     await withRuntime({ turnTimeoutMs: 1000, effort: slow }, async ({ say }) => {
         assert.equal((await say("true")).error.message, "Sandbox turn timed out");

@@ -159,7 +159,14 @@ export class PiSandboxRuntime {
                 if (!context.signal.aborted) this.#levels.set(channel, level);
                 return level;
             });
-        return { ...this.#rts, ...this.#hooks, effort, onEvent: (event) => this.#log(event) };
+        const logger = this.#logger;
+        return {
+            ...this.#rts,
+            ...this.#hooks,
+            effort,
+            onWarning: logger && ((message) => logger.warn({ channel }, message)),
+            onEvent: (event) => this.#log(event),
+        };
     }
 
     #log({ event, level, fields, message }: Line): void {
