@@ -11,7 +11,6 @@ HEADER='{"type":"session","version":3,"id":"1","timestamp":"2026-01-02T03:04:05.
 setup() {
     session_setup
     W=$HOME_DIR/workspace
-    WORKSPACE=$(workspace_of "$CHANNEL")
 }
 
 # A session file in which these speakers spoke: conversation FILE ID...
@@ -115,7 +114,7 @@ victim_is_whole() {
     expect 0 rts-state fresh "$CHANNEL"
     [[ $output == '{"ok":true,"archived":2}' && ! -e $W/claude && -f $W/attachments/m1-0-a.txt ]]
     [[ $(cd "$W/sessions" && echo *) == "archive notes.txt" ]]
-    moved=("$W"/sessions/archive/*/now.jsonl)
+    moved=$(echo "$W"/sessions/archive/*/now.jsonl)
     [[ $moved =~ /[0-9]{4}-[0-9]{2}-[0-9]{2}T([0-9]{2}-){2}[0-9]{2}\.[0-9]{3}Z/ ]]
     [[ -f ${moved%/*}/claude/projects/-workspace/c.jsonl ]]
 
@@ -248,7 +247,7 @@ victim_is_whole() {
 ./sessions/archive/mixed/new.jsonl ./sessions/archive/mixed/old.jsonl ./sessions/now.jsonl" ]]
     expect 0 rts-state gc --older-than 30d
     holds '.expiredChannels == 1 and .expiredFiles == 0'
-    [[ $(ls -A party | xargs) == "host_data test_linked test_lobby" ]]
+    [[ $(ls -A party) == $'host_data\ntest_linked\ntest_lobby' ]]
     victim_is_whole
 }
 

@@ -1,5 +1,4 @@
-/* A Pi channel's paths, fresh start and health. Distrusts its workspace, whose worker may be alive.
- */
+/* A Pi channel's paths, fresh start and health. Distrusts its workspace, whose worker may live. */
 #include "pi.h"
 
 #include "bounds.h"

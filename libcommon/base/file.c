@@ -93,8 +93,7 @@ struct removal {
     bool lifted; /* something has been moved to `top` in this pass */
 };
 
-/* Holds a descriptor for each level, so what lies too deep is moved to the top, for another pass.
- */
+/* Holds a descriptor for each level, so what lies too deep goes to the top, for another pass. */
 static int remove_level(struct removal *removal, int dir, const char *name, int depth)
 {
     if (unlinkat(dir, name, 0) == 0 || errno == ENOENT)

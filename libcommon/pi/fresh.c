@@ -1,5 +1,4 @@
-/* Starting a Pi channel fresh. Distrusts the workspace: every step is by descriptor and one name.
- */
+/* Starting a Pi channel fresh. Distrusts the workspace: each step is a descriptor and a name. */
 #include "pi/party.h"
 
 #include "base/file.h"

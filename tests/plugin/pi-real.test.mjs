@@ -25,7 +25,7 @@ test("A's private exchange is in no request for B, and comes back to A after a r
             },
         });
         assert.equal(first.text ?? first.error.message, "It is noted.");
-        assert.ok(streamed && "It is noted.".startsWith(streamed), streamed);
+        assert.equal(streamed, "It is noted.");
         assert.equal(first.usage.toolCalls, 1);
         assert.match(lastRequest(), /\[Ann \(1\)\] Read my diary.*"type":"image".*Ann's secret/);
 
