@@ -172,20 +172,23 @@ test("a signal ends the run, its fetch, and the wait for a tool that ignores it"
     await eventually(() => !children.some(isRunning));
 
     await assert.rejects(research({}, stop.signal), { message: "the worker ran out of time" });
+
+    // While Pi is still preparing the run, and slowly: no request may follow.
+    script({});
     const early = new AbortController();
-    let hasSettled = false;
+    const events = [];
     const factory = (pi) => {
-        pi.on("before_agent_start", () => early.abort());
-        pi.on("session_shutdown", () => {
-            hasSettled = true;
+        pi.on("input", async () => {
+            early.abort();
+            await new Promise(setImmediate);
         });
+        for (const name of ["agent_settled", "session_shutdown"])
+            pi.on(name, () => void events.push(name));
     };
     const tools = { toolNames: [], extensionFactories: [factory] };
     await assert.rejects(research({ tools }, early.signal), { code: "cancelled" });
-    await eventually(() => hasSettled);
-    script({});
-    await research();
-    assert.equal(modelRequests().length, 1);
+    await eventually(() => events.includes("session_shutdown"));
+    assert.deepEqual([events, modelRequests()], [["agent_settled", "session_shutdown"], []]);
 });
 
 test("the host's own tools run in its scope, behind its guard and within the budget", async () => {

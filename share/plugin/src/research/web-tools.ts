@@ -1,6 +1,7 @@
 // web_search and fetch_content. The model that calls them is steered by a guest and by web pages.
 import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { safeFetch, UnsafeUrlError } from "../client/fetch.ts";
+import { untilAborted } from "../client/signal.ts";
 import { forModel } from "../client/tool.ts";
 import { cutWithNote } from "../text/break.ts";
 import type { ResearchLimits, ResearchTools, SandboxResearchOptions } from "./options.ts";
@@ -51,7 +52,9 @@ export function webTools(
         },
         async execute(_id, input: Record<string, unknown>) {
             try {
-                const result = await run(options, String(input[argument]), signal);
+                const result = await untilAborted(signal, () =>
+                    run(options, String(input[argument]), signal),
+                );
                 if (typeof result !== "string") throw new Error("it must return a string");
                 const text = cutWithNote(result, maxResultChars) || "(empty)";
                 return { content: [{ type: "text", text }], details: {} };

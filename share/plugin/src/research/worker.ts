@@ -59,20 +59,20 @@ export class SandboxResearchWorker {
         }
     }
 
+    /** Closes the session only once Pi has stopped, since a closed one has no listeners to stop it. */
     async #research(task: string, stop: AbortController): Promise<string> {
         const { signal } = stop;
         const tools = this.options.tools ?? webTools(this.options, this.#limits, signal);
         const session = await openSession(this.options, tools, this.#limits);
         try {
             await startTools(session, tools, this.options);
+            signal.throwIfAborted();
             session.subscribe(limitModelCalls(stop, this.#limits));
             // Pi forgets an abort that comes while it prepares a run, so each event repeats it.
             session.subscribe(() => void (signal.aborted && session.abort()));
             signal.addEventListener("abort", () => void session.abort());
             // A task that starts with "/" would otherwise run an extension's command.
-            await untilAborted(signal, () =>
-                session.prompt(task, { expandPromptTemplates: false }),
-            );
+            await session.prompt(task, { expandPromptTemplates: false });
             return reportOf(session);
         } finally {
             await closeSession(session);
