@@ -3,7 +3,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import http from "node:http";
 import { test } from "node:test";
-import { runTurn } from "rts-plugin/client";
+import { runPrecheck, runTurn } from "rts-plugin/client";
 import { boot, FAILED, HELLO } from "./boot.mjs";
 import {
     folder,
@@ -113,6 +113,20 @@ test("each proxy gets its own login, and never another's", async () => {
         assert.deepEqual(await host.say("Go"), HELLO);
         assert.deepEqual([...logins], [`${MODEL_URL} model:p-mia`, `${wiki.url} wiki:secret`]);
     }
+    logins.clear();
+    const servers = [{ ...wiki, ...marked, tools: ["find-pages"] }];
+    const check = `export default async ({ mcp }) =>
+        ({ wake: false, note: JSON.stringify(await mcp.call("wiki", "find-pages", { query: "q" })) });`;
+    const { note } = await runPrecheck(
+        { script: check },
+        {
+            config: { ...newConfig(), precheck: { servers } },
+            proxyAuth: ({ server }) => `${server}:own`,
+        },
+    );
+    assert.match(note, /Pages about q/);
+    assert.deepEqual([...logins], [`${wiki.url} wiki:own`]);
+
     login = undefined;
     const { host } = await boot(inline);
     assert.deepEqual([await host.say("Go"), modelRequests()], [FAILED, []]);

@@ -35,11 +35,17 @@ export type PrecheckVerdict =
 export interface PrecheckOptions extends RunOptions, HostOptions {
     /** By the server's name. Asked before each call; without a token the call fails. */
     mcpKeys?: Readonly<Record<string, () => Awaitable<string | undefined>>> | undefined;
+    /** Gives `user:password` for the proxy of that server. */
+    proxyAuth?: ((scope: { server: string }) => Awaitable<string | undefined>) | undefined;
 }
 
 function ask<T>(args: string[], request: object, options: PrecheckOptions): Promise<T> {
     const host = new HostCalls(
-        { mcpKey: (call) => answerWithKey(() => hookNamed(options.mcpKeys, call.server)?.()) },
+        {
+            mcpKey: (call) => answerWithKey(() => hookNamed(options.mcpKeys, call.server)?.()),
+            proxyAuth: (call) =>
+                answerWithKey(() => options.proxyAuth?.({ server: String(call.server) })),
+        },
         options,
     );
     return run({ program: "rts-precheck", args: ["--host", ...args], request }, options, host);
