@@ -71,3 +71,14 @@ serves_under() {
 @test "exec: the same under podman without root" {
     serves_under podman-rootless
 }
+
+@test "guests: under docker, a turn's shell runs in the configured image, on the channel's folder" {
+    endpoint
+    use_driver docker
+    configure '.files = {} | .shell = {image: "shell:test", needsApproval: false}'
+    script '{call: [["host_shell", {command: "echo $PATH $PWD $DOCKER_HOST >note"}], ["host_read_file", {path: "note"}]]}' \
+        '{say: "Done."}'
+    turn 0
+    model_saw '.[1].body.messages[-1].content | rtrimstr("\n") | endswith("\t/bin /workspace")'
+    [[ -z $(engine ps --all --quiet) ]]
+}

@@ -27,7 +27,10 @@ function noteTaker(request) {
     return completion({ tool_calls: [{ id: "1", type: "function", function: call }] });
 }
 
-/** @type {http.RequestListener} */
+/**
+ * @param {http.IncomingMessage} request
+ * @param {http.ServerResponse} response
+ */
 async function answer(request, response) {
     const body = await text(request);
     const hello = completion({ content: "Hello." });
