@@ -93,11 +93,9 @@ int dispatch_take_note(struct dispatch *dispatch, int link, struct rts_err *err)
 {
     JV_AUTO note = jv_invalid();
     AUTO_CLOSE int fd = -1;
-    int r = link_receive(link, &note, &fd);
-    if (r == -EAGAIN)
-        return 0;
-    if (r < 0)
-        return rts_fail_errno(err, r, RTS_SYSTEM, "the broker's serving half has failed");
+    int r = link_take(link, &note, &fd, err);
+    if (r <= 0)
+        return r;
     if (fd < 0) {
         note_refusal(dispatch, note, err);
         return 1;

@@ -7,6 +7,7 @@
 
 #include "base/io.h"
 #include "pi/relay.h"
+#include "secret/secret.h"
 #include "json/result.h"
 
 struct supervisor {
@@ -105,6 +106,7 @@ static int read_session(struct supervisor *self, struct rts_err *err)
         else
             dispatch_pass_answer(&self->dispatch, json_get_str(line, "id"), text);
     }
+    secret_wipe_stack(); /* an answer may have been a key, and later lanes are copies of us */
     return 0;
 }
 

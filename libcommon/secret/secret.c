@@ -26,9 +26,26 @@ static void add_variable(struct strv *env, const char *name, struct span value)
     strv_add(env, pair.data);
 }
 
+/*
+ * memcpy leaves what it has moved in vector registers, some of which little else uses, and a signal
+ * or a library's lazy binding would spill them onto the stack. No caller expects them to be kept.
+ */
+static void wipe_vector_registers(void)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx"))
+        __asm__ volatile("vzeroall");
+    if (__builtin_cpu_supports("avx512vl"))
+        __asm__ volatile(".irp n, 16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
+                         "vpxord %xmm\\n, %xmm\\n, %xmm\\n\n"
+                         ".endr");
+#endif
+}
+
 void secret_wipe_stack(void)
 {
     char dead[RTS_STACK_WIPE_BYTES];
+    wipe_vector_registers();
     explicit_bzero(dead, sizeof dead);
 }
 

@@ -7,7 +7,7 @@
 void secret_wipe(struct buf *secret);
 #define AUTO_SECRET CLEANUP(secret_wipe) struct buf
 
-/* Overwrites the stack that finished calls have used. */
+/* Overwrites the stack that finished calls have used, and on x86-64 their vector registers. */
 void secret_wipe_stack(void);
 
 /* Appends what a secret's or a tool's command gets: a minimal environment and who is calling. */

@@ -53,3 +53,11 @@ int link_receive(int link, jv *ret_note, int *ret_fd)
     *ret_fd = fd_take(&fd);
     return 0;
 }
+
+int link_take(int link, jv *ret_note, int *ret_fd, struct rts_err *err)
+{
+    int r = link_receive(link, ret_note, ret_fd);
+    if (r < 0 && r != -EAGAIN)
+        return rts_fail_errno(err, r, RTS_SYSTEM, "the broker's serving half has failed");
+    return r == 0;
+}

@@ -22,3 +22,6 @@ MUST_CHECK int link_send(int link, jv note, int fd);
 
 /* -EPIPE once the serving half is gone, and -EBADMSG if it sends anything but a note. */
 MUST_CHECK int link_receive(int link, jv *ret_note, int *ret_fd);
+
+/* The same from the serving half, whose end is a failure: 1 for a note, 0 for none yet, or -1. */
+MUST_CHECK int link_take(int link, jv *ret_note, int *ret_fd, struct rts_err *err);

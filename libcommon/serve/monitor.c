@@ -226,11 +226,9 @@ static int take_note(struct monitor *monitor, int link, bool calls_too, struct r
 {
     JV_AUTO note = jv_invalid();
     AUTO_CLOSE int fd = -1;
-    int r = link_receive(link, &note, &fd);
-    if (r == -EAGAIN)
-        return 0;
-    if (r < 0)
-        return rts_fail_errno(err, r, RTS_SYSTEM, "the broker's serving half has failed");
+    int r = link_take(link, &note, &fd, err);
+    if (r <= 0)
+        return r;
     if (fd < 0)
         monitor_note_refusal(monitor, note, err);
     else if (calls_too && serve_call(monitor, json_get_str(note, "route"), fd, err) < 0)
