@@ -10,9 +10,11 @@
 #include <sys/param.h>
 #include <sys/socket.h>
 
+/* clang-format off */
 #define EACH_TICKET(t, d) \
-    for (struct ticket * (t) = (d)->tickets; (t) < (d)->tickets + (d)->n_tickets; (t)++)
-#define EACH_LANE(l, d) for (struct lane * (l) = (d)->lanes; (l) < (d)->lanes + PI_MAX_LANES; (l)++)
+    for (struct ticket *(t) = (d)->tickets; (t) < (d)->tickets + (d)->n_tickets; (t)++)
+#define EACH_LANE(l, d) for (struct lane *(l) = (d)->lanes; (l) < (d)->lanes + PI_MAX_LANES; (l)++)
+/* clang-format on */
 
 static void remove_ticket(struct dispatch *dispatch, struct ticket *ticket)
 {

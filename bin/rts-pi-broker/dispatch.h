@@ -39,8 +39,7 @@ void dispatch_take_report(struct dispatch *dispatch, struct lane *lane);
 /* Passes rts-session's answer to the lane that asked, if it is still there. */
 void dispatch_pass_answer(struct dispatch *dispatch, const char *id, struct span line);
 
-/* Starts the calls that have room, and winds down a scope that is closed. *ret is when to return.
- */
+/* Starts the calls that have room, and winds down a closed scope. *ret is when to return. */
 MUST_CHECK int dispatch_advance(struct dispatch *dispatch, deadline_t *ret, struct rts_err *err);
 
 /* Whether no call and no lane of the scope is left. */

@@ -8,8 +8,7 @@
 
 #define OAUTH_BETA "oauth-2025-04-20"
 
-/* What Pi asks for, less server-side fallbacks and threads, which change the model and keep data.
- */
+/* What Pi asks for, less fallbacks, which change the model, and threads, which keep data. */
 static const char *const usual_betas[] = {
     "fine-grained-tool-streaming-2025-05-14",
     "interleaved-thinking-2025-05-14",

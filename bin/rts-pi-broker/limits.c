@@ -83,8 +83,7 @@ int64_t limits_least_output(jv settings, jv request)
                thinking_budget(request) + PI_MIN_REPLY_TOKENS);
 }
 
-/* What the images in some content cost beyond their bytes; for all but the smallest, less than 0.
- */
+/* What the images in some content cost beyond their bytes, which is nearly always negative. */
 static int64_t image_allowance(jv content)
 {
     int64_t tokens = 0;

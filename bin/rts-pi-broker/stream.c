@@ -1,7 +1,6 @@
 /*
  * Distrusts the stream. Only whole events go on, so an echo of the key cannot be split by the
- * network and a cut falls between events. One that is spelled out over several deltas is caught
- * too.
+ * network and a cut falls between events. An echo that spans several deltas is caught too.
  */
 #include "stream.h"
 

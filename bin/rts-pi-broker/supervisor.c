@@ -1,5 +1,4 @@
-/* One loop over rts-session's lines, the lanes and the serving half. pi/relay.h has the protocol.
- */
+/* One loop over rts-session's lines (see pi/relay.h), the lanes and the serving half. */
 #include "supervisor.h"
 
 #include "dispatch.h"

@@ -1,5 +1,4 @@
-/* What a guest may ask of a broker. A mode is a table of routes; no handler knows which it is in.
- */
+/* What a guest may ask of a broker. A mode is a table of routes, and no handler tests it. */
 #pragma once
 
 #include "json/json.h"
