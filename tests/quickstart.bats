@@ -52,3 +52,19 @@ QUICKSTART=$RTS_PREFIX/share/rts/scripts/quickstart
         [[ $output == "${pair#*|}" ]]
     done
 }
+
+@test "readme: its conversation and its turn go as shown" {
+    background rts-standin >standin.json </dev/null
+    eventually test -s standin.json
+    configure --slurpfile standin standin.json '.modelUrl = $standin[0].url | .files = {}'
+    shown=$(sed -n '/^\$ rts chat/,/^```/p' "$SOURCE/README.md")
+    expect 0 rts chat --speaker Mia < <(sed -nE 's/^(Mia|Eve)> //p' <<<"$shown")
+    # The count of tokens changes with the date.
+    said() { grep -E '^(  |│)' | sed -E 's/[0-9,]+ tokens//'; }
+    diff <(said <<<"$shown") <(said <<<"$output")
+    [[ $(said <<<"$shown" | wc -l) == 9 ]]
+
+    mapfile -t example < <(grep -A1 '^\$ echo' "$SOURCE/README.md")
+    expect 0 bash -c "${example[0]#\$ }"
+    holds --argjson shown "${example[1]}" '[., $shown] | map(del(.usage.inputTokens, .sandbox.limits)) | .[0] == .[1]'
+}
