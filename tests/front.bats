@@ -197,12 +197,12 @@ audit_lines() {
 # bats test_tags=once
 @test "rts doctor: --endpoint tells a wrong key from a wrong URL, and checks MCP tools" {
     endpoint
-    configure '.tools = [{name: "clock", description: "Now", command: ["date"]}]'
+    configure '.tools = [{name: "clock", description: "Now", command: ["date"]}] | .files = {}'
     script "{status: 401, body: {error: {message: $HOSTILE}}}"
     expect 2 rts doctor --endpoint
     [[ $output == *"FAIL  endpoint"*"fix: The endpoint refuses the key."* ]]
     is_harmless
-    model_saw '.[0].text | contains("host_clock") | not'
+    model_saw '.[0].text | contains("host_") | not'
 
     script '{status: 404, raw: "no"}'
     mcp_server sdk
@@ -212,6 +212,26 @@ audit_lines() {
     found endpoint fail /chat/completions
     holds '[.checks[] | select(.name == "mcp").status] == ["ok", "fail", "fail"]'
     found mcp fail "--list-tools typo"
+}
+
+# bats test_tags=once
+@test "rts doctor: tries the guests' tools and a precheck, and names what stops each" {
+    configure '.docs.roots = [{name: "manual", path: "~/manual"}] | .files.needsApproval = ["list_dir"]
+        | .shell = {allow: ["ls"], env: {file: "not a key"}, limits: {require: "none"}} | .precheck.runtime = "node"'
+    expect 2 rts doctor --json
+    holds '.checks[0] | .status == "fail" and (.message | contains("docs.roots[0].path"))'
+
+    mkdir manual
+    expect 0 rts doctor --json
+    holds '["docs", "files", "shell", "precheck"] - [.checks[] | select(.status == "ok").name] == []'
+    [[ -z $(ls ws) ]]
+
+    configure 'del(.docs, .files, .shell.limits) | .precheck.runtime = "no-such-runtime"'
+    run -2 --separate-stderr as_account bwrap --unshare-user --dev-bind / / \
+        --tmpfs /sys/fs/cgroup --remount-ro /sys/fs/cgroup rts doctor --json
+    found turn ok
+    found shell fail '"require": "none"'
+    found precheck fail '"runtime"'
 }
 
 # bats test_tags=once
@@ -256,6 +276,9 @@ audit_lines() {
     [[ $output == *"forgot for the channel, k"* ]]
     expect 1 rts chat --channel nonsense --json </dev/null
     failed_with bad_request channel
+    configure 'del(.model, .modelUrl) | .pi = {profiles: {a: {model: "m"}}, apiKey}'
+    expect 2 rts chat --json </dev/null
+    failed_with bad_config pi-chat.sh
 }
 
 # bats test_tags=once

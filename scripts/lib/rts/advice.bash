@@ -1,5 +1,5 @@
-# What rts doctor advises when a sandbox cannot be made or limited. Each function prints a fix, in
-# which an indented line is a command.
+# What rts doctor advises when a check fails. Each function prints a fix, in which an indented line
+# is a command.
 # shellcheck disable=SC2154 # variables shared with rts and its other files
 
 setting_is() {
@@ -75,4 +75,53 @@ advise_cgroup() {
     fi
     [[ $1 != bwrap ]] ||
         echo "A service needs Delegate=yes, as in $prefix/share/rts/examples/systemd/rts-bot.service"
+}
+
+advise_config() {
+    case $message in
+    *"will not run as root"*) printf '%s\n' "Make an account, and put the numbers that id prints in \"uid\" and \"gid\":" "  useradd --system rts; id rts" ;;
+    *"name another account"*) echo "Run this with sudo, or remove \"uid\" and \"gid\" from the config." ;;
+    *"chmod it to 700"*)
+        [[ $message =~ permissions\ of\ (.*)\ \([0-7]+\) ]] && echo "  chmod 700 $(quoted "${BASH_REMATCH[1]}")"
+        ;;
+    *"chown it"*)
+        [[ $message =~ :\ (/.*)\ belongs\ to.*as\ uid\ ([0-9]+) ]] &&
+            echo "  sudo chown -R ${BASH_REMATCH[2]} $(quoted "${BASH_REMATCH[1]##*: }")"
+        ;;
+    *"auditLog: cannot write"*) echo "Give that account the log and its directory, or set \"auditLog\" to a path that it can write." ;;
+    *) echo "Correct that in $config_path; rts-config(5) has every key." ;;
+    esac
+}
+
+advise_guest_tool() {
+    case $1:$2 in
+    shell:*"a cgroup is required"*)
+        advise_cgroup "$driver"
+        echo "Or let commands run with no bound on their total memory: put \"limits\": {\"require\": \"none\"} in \"shell\"."
+        ;;
+    shell:*) echo "Check \"shell.limits\", and under Docker or Podman that \"shell.image\" is on this machine and has sh." ;;
+    *) echo "Check the config's \"$1\". These tools need Linux 5.6 or later; see rts-fs(1)." ;;
+    esac
+}
+
+advise_endpoint() {
+    case $code:$status_code in
+    no_credential:*) echo "Make \"apiKey\" lead to the key; see SECRETS in rts-config(5)." ;;
+    *:401 | *:403) echo "The endpoint refuses the key. Check that it is this provider's, whole and still valid." ;;
+    *:404 | *:405 | *:3??) echo "Check \"model\", and that \"modelUrl\" is the whole URL, which usually ends in /chat/completions." ;;
+    *:402 | *:429) echo "Check the credit and the rate limits of your account with the provider." ;;
+    *:4??) echo "Check \"model\" and \"modelParams\"; the model must support tools." ;;
+    *:5??) echo "The provider is failing. Try again later." ;;
+    timeout:*) echo "Raise \"callTimeoutMs\" and \"turnTimeoutMs\" if the model is slow." ;;
+    *) echo "Check that \"modelUrl\" is a Chat Completions endpoint that this machine can reach. A private authority needs \"caFile\", and a proxy needs \"proxy\"." ;;
+    esac
+}
+
+advise_pi() {
+    case $code:$message in
+    *"a cgroup is required"*) advise_cgroup "$driver" ;;
+    *"make pi"* | *"has no image"*) echo "pi-worker.md says how to build the worker and its image." ;;
+    sandbox_unavailable:*) advise_sandbox "$driver" "$message" ;;
+    *) echo "Check the config's \"pi\" and its content; see pi.md." ;;
+    esac
 }

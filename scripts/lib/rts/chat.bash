@@ -184,6 +184,8 @@ chat_main() {
     [[ ! -t 2 || ${TERM:-dumb} == dumb ]] || animated=true
 
     load_config
+    [[ $(jq 'has("model")' <<<"$config") == true ]] ||
+        die bad_config "$config_path has no \"model\"; to talk to Pi, run $prefix/share/rts/examples/pi-chat.sh"
     if ! call rts-state history -- "$channel"; then
         read_failure
         die "$code" "$message"

@@ -1,8 +1,10 @@
-# rts doctor: checks an installation by using it. Its turns keep their state in a scratch directory.
+# rts doctor: checks a config and its places, and reports. trials.bash checks by running things.
 # shellcheck disable=SC2034,SC2154 # variables shared with rts and its other files
 
 # shellcheck source=scripts/lib/rts/advice.bash
 source "$lib/advice.bash"
+# shellcheck source=scripts/lib/rts/trials.bash
+source "$lib/trials.bash"
 
 # Four words for each finding: check, status, message and fix.
 findings=()
@@ -28,22 +30,6 @@ as_account() {
         set -- setpriv --reuid "${account%:*}" --regid "${account#*:}" "$groups" "$@"
     fi
     "$@"
-}
-
-advise_config() {
-    case $message in
-    *"will not run as root"*) printf '%s\n' "Make an account, and put the numbers that id prints in \"uid\" and \"gid\":" "  useradd --system rts; id rts" ;;
-    *"name another account"*) echo "Run this with sudo, or remove \"uid\" and \"gid\" from the config." ;;
-    *"chmod it to 700"*)
-        [[ $message =~ permissions\ of\ (.*)\ \([0-7]+\) ]] && echo "  chmod 700 $(quoted "${BASH_REMATCH[1]}")"
-        ;;
-    *"chown it"*)
-        [[ $message =~ :\ (/.*)\ belongs\ to.*as\ uid\ ([0-9]+) ]] &&
-            echo "  sudo chown -R ${BASH_REMATCH[2]} $(quoted "${BASH_REMATCH[1]##*: }")"
-        ;;
-    *"auditLog: cannot write"*) echo "Give that account the log and its directory, or set \"auditLog\" to a path that it can write." ;;
-    *) echo "Correct that in $config_path; rts-config(5) has every key." ;;
-    esac
 }
 
 # Sets $config and, from it, what the other checks need.
@@ -146,142 +132,6 @@ check_state() {
     fi
 }
 
-check_sandbox() {
-    if ! call rts-sandbox --check </dev/null; then
-        read_failure
-        finding sandbox fail "$message" "$(advise_sandbox "$driver" "$message")"
-        return 1
-    fi
-    finding sandbox ok "$driver starts the worker"
-    if [[ $result == *'"limits":"cgroup"'* ]]; then
-        finding limits ok "a cgroup bounds each sandbox's memory, CPU and processes"
-    else
-        finding limits warn "rlimits only: enough for the bundled worker, but not for a guest's shell or Pi" \
-            "$(advise_cgroup "$driver")"
-    fi
-}
-
-# Runs a turn on the config less its tools, quotas, log and places: trial_turn FILTER [JQ-OPTION]...
-trial_turn() {
-    local config_options=(--config "$scratch/config.json")
-    show doctor "for_trial(\$place) | $1" --arg place "$trial_place" "${@:2}" <<<"$config" >"$scratch/config.json"
-    call rts-turn <<<'{"channel":"doctor:check","speaker":{"id":"doctor","name":"Doctor"},"reset":true,
-        "text":"Answer with the one word OK."}'
-}
-
-make_trial_place() {
-    make_scratch
-    # In /tmp, since the account may not be able to enter root's TMPDIR.
-    trial_place=$(as_account mktemp -d /tmp/rts-doctor.XXXXXX)
-    at_exit+=('as_account rm -rf "$trial_place"')
-}
-
-check_turn() {
-    local listening
-    read -r listening < <(exec "$bin/rts-standin" </dev/null 2>/dev/null) || listening=
-    standin=$!
-    at_exit+=('kill "$standin" 2>/dev/null')
-    if [[ $listening != '{"ok":true'* ]]; then
-        finding turn skip "rts-standin cannot listen on loopback"
-    elif trial_turn 'with_standin($standin.url)' --argjson standin "$listening"; then
-        finding turn ok "a message went through a sandbox and a broker to rts-standin, and was saved"
-    else
-        read_failure
-        finding turn fail "$message" "Try without \"workerRoot\", \"image\", \"entrypoint\" and \"limits\"; if it fails still, install rts again."
-        return 1
-    fi
-}
-
-advise_endpoint() {
-    case $code:$status_code in
-    no_credential:*) echo "Make \"apiKey\" lead to the key; see SECRETS in rts-config(5)." ;;
-    *:401 | *:403) echo "The endpoint refuses the key. Check that it is this provider's, whole and still valid." ;;
-    *:404 | *:405 | *:3??) echo "Check \"model\", and that \"modelUrl\" is the whole URL, which usually ends in /chat/completions." ;;
-    *:402 | *:429) echo "Check the credit and the rate limits of your account with the provider." ;;
-    *:4??) echo "Check \"model\" and \"modelParams\"; the model must support tools." ;;
-    *:5??) echo "The provider is failing. Try again later." ;;
-    timeout:*) echo "Raise \"callTimeoutMs\" and \"turnTimeoutMs\" if the model is slow." ;;
-    *) echo "Check that \"modelUrl\" is a Chat Completions endpoint that this machine can reach. A private authority needs \"caFile\", and a proxy needs \"proxy\"." ;;
-    esac
-}
-
-check_endpoint() {
-    if [[ $key_kind == host ]]; then
-        finding endpoint skip "only your bot has the key"
-    elif trial_turn .; then
-        finding endpoint ok "$model answered"
-    else
-        read_failure
-        finding endpoint fail "$message" "$(advise_endpoint)"
-    fi
-}
-
-check_mcp() {
-    local name from_host missing
-    while read -r name from_host; do
-        flush
-        if $from_host; then
-            finding mcp skip "$name: only your bot has the key"
-        elif ! call rts-broker --list-tools "$name" </dev/null; then
-            read_failure
-            finding mcp fail "$name: $message" "Check that server's \"url\" and \"apiKey\"."
-        elif missing=$(show doctor 'missing_tools($name)' --arg name "$name" -s <<<"$config$result") && [[ -n $missing ]]; then
-            finding mcp fail "$name has no tool called $missing" \
-                $'Set "remoteName" to one of its own names:\n'"  rts-broker --list-tools $name"
-        else
-            finding mcp ok "$name has the tools that the config names"
-        fi
-    done < <(jq -r '.mcp[] | "\(.name) \(.apiKey.host == true)"' <<<"$config")
-}
-
-# Gives a trial session one request. Sets $result to its result, and $said to its worker's last line.
-trial_session() {
-    local config_options=(--config "$scratch/pi.json") status=0
-    show doctor 'pi_for_trial($place)' --arg place "$trial_place" <<<"$config" >"$scratch/pi.json"
-    call rts-session --events --profile "$1" doctor:check <<<"$2" || status=$?
-    said=$(show doctor last_words -s <<<"$result")
-    result=$(jq -c 'select(has("ok"))' <<<"$result")
-    return "$status"
-}
-
-advise_pi() {
-    case $code:$message in
-    *"a cgroup is required"*) advise_cgroup "$driver" ;;
-    *"make pi"* | *"has no image"*) echo "pi-worker.md says how to build the worker and its image." ;;
-    sandbox_unavailable:*) advise_sandbox "$driver" "$message" ;;
-    *) echo "Check the config's \"pi\" and its content; see pi.md." ;;
-    esac
-}
-
-check_pi_endpoint() {
-    if [[ $(jq '.pi | .apiKey.host or .oauthToken.host' <<<"$config") == true ]]; then
-        finding pi skip "$1: only your bot has the key"
-    elif trial_session "$1" '{"op":"turn","speaker":{"id":"doctor","name":"Doctor"},"text":"Answer with the one word OK."}'; then
-        finding pi ok "$1: its model answered"
-    else
-        read_failure
-        finding pi fail "$1: $message" "Check that profile's \"model\", and the \"upstream\" and key of \"pi\"."
-    fi
-}
-
-check_pi() {
-    local profile said
-    while read -r profile; do
-        flush
-        if ! trial_session "$profile" '{"op":"start"}'; then
-            read_failure
-            finding pi fail "$profile: $message${said:+: $said}" "$(advise_pi)"
-            continue
-        elif [[ $result == *'"limits":"cgroup"'* ]]; then
-            finding pi ok "$profile: $driver starts the worker, in a cgroup"
-        else
-            finding pi ok "$profile: $driver starts the worker"
-            finding pi warn "$profile: without a cgroup, nothing bounds its memory or CPU" "$(advise_cgroup "$driver")"
-        fi
-        ! given endpoint || check_pi_endpoint "$profile"
-    done < <(jq -r '.pi.profiles // {} | keys_unsorted[]' <<<"$config")
-}
-
 check_spending() {
     if ((quota_count)); then
         finding quotas ok "$quota_count in force"
@@ -304,6 +154,7 @@ run_checks() {
     flush
     check_state
     make_trial_place
+    check_precheck
     check_pi
     [[ -n $model ]] && check_sandbox && check_turn || return 0
     if given endpoint; then

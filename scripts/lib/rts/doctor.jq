@@ -13,11 +13,12 @@ def settings:
 def secrets:
     paths(strings) as $path
     | select($path[-1] == "env" or $path[-1] == "file")
-    | select($path | all(. != "parameters" and . != "modelParams"))
+    | select($path[0] != "shell" and ($path | all(. != "parameters" and . != "modelParams")))
     | ($path[:-1] | map(tostring) | join(".")), $path[-1], getpath($path) | nul_ended;
 
 def for_trial($place):
-    del(.tools, .mcp, .pi, .quotas, .maxConcurrentTurns, .auditLog, .initialChannels)
+    del(.tools, .mcp, .docs, .files, .shell, .egress, .pi, .quotas, .maxConcurrentTurns, .auditLog,
+        .initialChannels)
     + {runRoot: "\($place)/run", workspaceRoot: "\($place)/workspaces",
        stateFile: "\($place)/state/channels.json"};
 
@@ -26,11 +27,32 @@ def pi_for_trial($place):
     for_trial($place) + {pi: (.pi | del(.tools, .mcp, .memory, .effort, .compaction, .profiles[].mcp)
         | .partyDir = "\($place)/party")};
 
+# Every config has the section, with its defaults.
+def uses_prechecks: .precheck | .servers != [] or .runtime or .image or .entrypoint;
+
 # The last thing that a worker printed, from the lines of rts-session --events.
 def last_words: map(select(.message == "worker output").fields.line)[-1] // empty | printable;
 
 def with_standin($url):
     del(.apiKey, .apiKeyHeader, .proxy, .proxyAuth) + {model: "stand-in", modelUrl: $url};
+
+# One of the guests' tools from $config, less whatever would refuse the call before it is tried.
+def with_guest_tool($config; $key):
+    .[$key] = ($config[$key] | del(.allow, .allowExact, .allowRegex, .deny, .waive, .needsApproval))
+    | if $key == "shell" then .shell.needsApproval = false else . end;
+
+# What makes rts-standin call that tool, from the config.
+def guest_request($key):
+    {docs: "use host_list_dir \({root: .docs.roots[0].name} | tojson)",
+     files: "use host_list_dir {}",
+     shell: "use host_shell {\"command\":\"true\"}"}[$key];
+
+# Why the call in a turn's result did not work, or nothing.
+def guest_trouble($key):
+    if .ok | not then .error.message
+    elif .tools[0].ok and ($key != "shell" or (.text | contains("\"exitCode\":0"))) then empty
+    else .warnings[0] // (.text | ltrimstr("[stand-in] ")) | sub("^/tools/[a-z_]+: "; "") end
+    | printable;
 
 # From the config and the result of rts-broker --list-tools.
 def missing_tools($server):

@@ -1,0 +1,152 @@
+# The checks of rts doctor that use the installation: sandboxes, turns, tools and servers. They keep
+# their state in a scratch directory.
+# shellcheck disable=SC2034,SC2154 # variables shared with rts and its other files
+
+make_trial_place() {
+    make_scratch
+    # In /tmp, since the account may not be able to enter root's TMPDIR.
+    trial_place=$(as_account mktemp -d /tmp/rts-doctor.XXXXXX)
+    at_exit+=('as_account rm -rf "$trial_place"')
+}
+
+check_sandbox() {
+    if ! call rts-sandbox --check </dev/null; then
+        read_failure
+        finding sandbox fail "$message" "$(advise_sandbox "$driver" "$message")"
+        return 1
+    fi
+    finding sandbox ok "$driver starts the worker"
+    if [[ $result == *'"limits":"cgroup"'* ]]; then
+        finding limits ok "a cgroup bounds each sandbox's memory, CPU and processes"
+    else
+        finding limits warn "rlimits only: enough for the bundled worker, but not for a guest's shell or Pi" \
+            "$(advise_cgroup "$driver")"
+    fi
+}
+
+# Runs a turn on the config less its tools, quotas, log and places, which FILTER may put back from
+# $config: trial_turn TEXT FILTER [JQ-OPTION]...
+trial_turn() {
+    local config_options=(--config "$scratch/config.json")
+    show doctor ". as \$config | for_trial(\$place) | $2" --arg place "$trial_place" "${@:3}" \
+        <<<"$config" >"$scratch/config.json"
+    call rts-turn <<<"$(jq -nc --arg text "$1" \
+        '{channel: "doctor:check", speaker: {id: "doctor", name: "Doctor"}, reset: true, $text}')"
+}
+
+# Has the stand-in call each kind of tool that guests have, as a model would.
+check_guest_tools() {
+    local key trouble
+    for key in $(jq -r 'keys_unsorted[] | select(IN("docs", "files", "shell"))' <<<"$config"); do
+        flush
+        trial_turn "$(show doctor 'guest_request($key)' --arg key "$key" <<<"$config")" \
+            'with_standin($standin.url) | with_guest_tool($config; $key)' \
+            --argjson standin "$listening" --arg key "$key" || true
+        trouble=$(show doctor 'guest_trouble($key)' --arg key "$key" <<<"$result")
+        if [[ -n $trouble ]]; then
+            finding "$key" fail "$trouble" "$(advise_guest_tool "$key" "$trouble")"
+        elif [[ $key == shell ]]; then
+            finding shell ok "a guest's command ran in its sandbox"
+        else
+            finding "$key" ok "a guest's tool listed a folder"
+        fi
+    done
+}
+
+check_turn() {
+    local listening
+    read -r listening < <(exec "$bin/rts-standin" </dev/null 2>/dev/null) || listening=
+    standin=$!
+    at_exit+=('kill "$standin" 2>/dev/null')
+    if [[ $listening != '{"ok":true'* ]]; then
+        finding turn skip "rts-standin cannot listen on loopback"
+    elif trial_turn Hello 'with_standin($standin.url)' --argjson standin "$listening"; then
+        finding turn ok "a message went through a sandbox and a broker to rts-standin, and was saved"
+        check_guest_tools
+    else
+        read_failure
+        finding turn fail "$message" "Try without \"workerRoot\", \"image\", \"entrypoint\" and \"limits\"; if it fails still, install rts again."
+        return 1
+    fi
+}
+
+check_endpoint() {
+    if [[ $key_kind == host ]]; then
+        finding endpoint skip "only your bot has the key"
+    elif trial_turn "Answer with the one word OK." .; then
+        finding endpoint ok "$model answered"
+    else
+        read_failure
+        finding endpoint fail "$message" "$(advise_endpoint)"
+    fi
+}
+
+check_mcp() {
+    local name from_host missing
+    while read -r name from_host; do
+        flush
+        if $from_host; then
+            finding mcp skip "$name: only your bot has the key"
+        elif ! call rts-broker --list-tools "$name" </dev/null; then
+            read_failure
+            finding mcp fail "$name: $message" "Check that server's \"url\" and \"apiKey\"."
+        elif missing=$(show doctor 'missing_tools($name)' --arg name "$name" -s <<<"$config$result") && [[ -n $missing ]]; then
+            finding mcp fail "$name has no tool called $missing" \
+                $'Set "remoteName" to one of its own names:\n'"  rts-broker --list-tools $name"
+        else
+            finding mcp ok "$name has the tools that the config names"
+        fi
+    done < <(jq -r '.mcp[] | "\(.name) \(.apiKey.host == true)"' <<<"$config")
+}
+
+check_precheck() {
+    local config_options=(--config "$scratch/precheck.json")
+    [[ $(show doctor uses_prechecks <<<"$config") == true ]] || return 0
+    flush
+    show doctor 'for_trial($place) | del(.precheck.servers)' --arg place "$trial_place" <<<"$config" >"$scratch/precheck.json"
+    if call rts-precheck <<<'{"script":"export default () => ({ wake: false });"}' && [[ $result == *'"wake":false'* ]]; then
+        finding precheck ok "a script ran in its sandbox"
+    else
+        finding precheck fail "$(show text '(.error // .failure).message | printable' <<<"$result")" \
+            "Check \"runtime\", \"image\" and \"limits\" in \"precheck\"; precheck.md says what each runtime needs."
+    fi
+}
+
+# Gives a trial session one request. Sets $result to its result, and $said to its worker's last line.
+trial_session() {
+    local config_options=(--config "$scratch/pi.json") status=0
+    show doctor 'pi_for_trial($place)' --arg place "$trial_place" <<<"$config" >"$scratch/pi.json"
+    call rts-session --events --profile "$1" doctor:check <<<"$2" || status=$?
+    said=$(show doctor last_words -s <<<"$result")
+    result=$(jq -c 'select(has("ok"))' <<<"$result")
+    return "$status"
+}
+
+check_pi_endpoint() {
+    if [[ $(jq '.pi | .apiKey.host or .oauthToken.host' <<<"$config") == true ]]; then
+        finding pi skip "$1: only your bot has the key"
+    elif trial_session "$1" '{"op":"turn","speaker":{"id":"doctor","name":"Doctor"},"text":"Answer with the one word OK."}'; then
+        finding pi ok "$1: its model answered"
+    else
+        read_failure
+        finding pi fail "$1: $message" "Check that profile's \"model\", and the \"upstream\" and key of \"pi\"."
+    fi
+}
+
+check_pi() {
+    local profile said
+    while read -r profile; do
+        flush
+        if ! trial_session "$profile" '{"op":"start"}'; then
+            read_failure
+            finding pi fail "$profile: $message${said:+: $said}" "$(advise_pi)"
+            continue
+        elif [[ $result == *'"limits":"cgroup"'* ]]; then
+            finding pi ok "$profile: $driver starts the worker, in a cgroup"
+        else
+            finding pi ok "$profile: $driver starts the worker"
+            finding pi warn "$profile: without a cgroup, nothing bounds its memory or CPU" "$(advise_cgroup "$driver")"
+        fi
+        ! given endpoint || check_pi_endpoint "$profile"
+    done < <(jq -r '.pi.profiles // {} | keys_unsorted[]' <<<"$config")
+}
