@@ -8,7 +8,7 @@
 
 bool header_is_token(const char *text)
 {
-    return *text && !text[strspn(text, ALPHABET_ALNUM "!#$%&'*+-.^_`|~")];
+    return str_is_made_of(text, ALPHABET_HTTP_TOKEN);
 }
 
 bool header_is_value(const char *text)

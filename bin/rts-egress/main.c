@@ -3,14 +3,12 @@
 #include "supervisor.h"
 
 #include "audit/audit.h"
-#include "broker/egress.h"
+#include "broker/broker.h"
 #include "cli/cli.h"
 #include "config/config.h"
 #include "config/egress.h"
 #include "state/routing.h"
 #include "json/result.h"
-
-#include <fcntl.h>
 
 static struct {
     struct config_options config;
@@ -112,24 +110,17 @@ static int serve_by_options(struct proxy *proxy, struct rts_err *err)
 
 static int serve_attached(struct proxy *proxy, struct rts_err *err)
 {
-    if (fcntl(EGRESS_JOB_FD, F_GET_SEALS) < 0)
-        return rts_fail(err, RTS_USAGE, "--attached is for other rts programs");
-    struct json_bounds bounds = { RTS_MAX_ENVELOPE_BYTES, .max_values = 2L * RTS_MAX_JSON_VALUES };
     JV_AUTO job = jv_invalid();
-    if (json_read(EGRESS_JOB_FD, &bounds, NO_DEADLINE, &job, err) < 0)
-        return rts_blame(err, RTS_SYSTEM, "the proxy's job");
-    if (!str_eq(json_get_str(job, "version"), RTS_VERSION))
-        return rts_fail(err, RTS_SYSTEM,
-                        "is version " RTS_VERSION
-                        ", unlike the program beside it; install rts again");
+    if (broker_check_attached(err) < 0 || broker_read_job(&job, err) < 0)
+        return -1;
     proxy->config = jv_copy(json_peek(job, "config"));
     proxy->caller = jv_copy(json_peek(job, "caller"));
     proxy->turn = json_get_str(job, "turn");
     proxy->deadline = json_get_int(job, "deadline", NO_DEADLINE);
-    int r = cancel_watch(EGRESS_CONTROL_FD, POLLIN);
+    int r = cancel_watch(BROKER_CONTROL_FD, POLLIN);
     if (r < 0)
         return rts_fail_errno(err, r, RTS_SYSTEM, "cannot watch the program that started this one");
-    return supervisor_run(proxy, EGRESS_LISTEN_FD, err);
+    return supervisor_run(proxy, BROKER_LISTEN_FD, err);
 }
 
 int main(int argc, char **argv)

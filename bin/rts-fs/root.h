@@ -33,7 +33,6 @@ MUST_CHECK int root_open_workspace(const char *path, const struct strv *denied, 
 MUST_CHECK int root_open_docs(const char *path, const struct strv *forbidden, struct root *ret,
                               struct rts_err *err);
 void root_close(struct root *root);
-#define AUTO_ROOT CLEANUP(root_close) struct root
 
 bool root_denies(const struct root *root, struct span name);
 
@@ -45,7 +44,6 @@ struct place {
 };
 
 void place_free(struct place *place);
-#define AUTO_PLACE CLEANUP(place_free) struct place
 
 MUST_CHECK int root_resolve(const struct root *root, struct span path, struct place *ret,
                             struct rts_err *err);

@@ -51,7 +51,7 @@ int main(int argc, char **argv)
     int r = cli_start(&program, argc, argv, NULL, &err);
     if (r == 0 && !attached)
         r = rts_fail(&err, RTS_USAGE, "is started by rts-session");
-    r = r ?: attached_check(&err);
+    r = r ?: broker_check_attached(&err);
     if (r != 0)
         return cli_finish(r, jv_invalid(), &err);
     if (serve(&err) == 0)

@@ -57,9 +57,9 @@ static int settle_time(jv *request, struct rts_err *err)
     if (given && !parse_instant(given, &when, &ms))
         return rts_fail(err, RTS_BAD_REQUEST,
                         "firedAt: must be a time with its offset, as in 2026-03-04T07:00:00Z");
-    AUTO_FREE char *utc = zone_format("UTC", when, DATE_AND_TIME);
+    AUTO_FREE char *utc = zone_format_instant(when * 1000 + ms);
     AUTO_FREE char *today = zone_format(json_get_str(*request, "timeZone"), when, "%Y-%m-%d");
-    json_set_take(request, "firedAt", json_format("%s.%03dZ", utc, ms));
+    json_set(request, "firedAt", utc);
     json_set(request, "today", today);
     return 0;
 }

@@ -26,10 +26,8 @@ static int fail_saying(const char *reason, const char *ours, struct span theirs,
     AUTO_BUF line = { 0 };
     text_escape(&line, text_prefix(text_trim(theirs), PRECHECK_MAX_REASON_BYTES));
     struct span shown = text_prefix(buf_span(&line), PRECHECK_MAX_REASON_BYTES);
-    error_record(err, RTS_WORKER_FAILED, "%s%s%.*s", ours, *ours && shown.len ? ": " : "",
-                 (int)shown.len, shown.data);
-    error_set_reason(err, reason);
-    return -1;
+    return rts_fail_because(err, RTS_WORKER_FAILED, reason, "%s%s%.*s", ours,
+                            *ours && shown.len ? ": " : "", (int)shown.len, shown.data);
 }
 
 static int read_answer(jv answer, jv *ret, struct rts_err *err)
@@ -53,9 +51,7 @@ static int read_answer(jv answer, jv *ret, struct rts_err *err)
 
 static int fail_memory(const char *message, struct rts_err *err)
 {
-    error_record(err, RTS_RESOURCE_LIMIT, "%s (limits.memoryMb)", message);
-    error_set_reason(err, "memory");
-    return -1;
+    return rts_fail_because(err, RTS_RESOURCE_LIMIT, "memory", "%s (limits.memoryMb)", message);
 }
 
 /* A cgroup tells of its own limits. At an rlimit, V8 says so and aborts, or else just crashes. */

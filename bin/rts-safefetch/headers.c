@@ -9,7 +9,6 @@
 
 #include <strings.h>
 
-#define TOKEN_CHARACTERS ALPHABET_ALNUM "!#$%&'*+-.^_`|~"
 #define ACCEPT "Accept: text/html,application/pdf,text/plain,application/json;q=0.9,*/*;q=0.1"
 
 /* These choose the site or frame the message. */
@@ -19,7 +18,7 @@ static const char *const reserved[] = {
 
 static int add(struct headers *headers, const char *name, struct span value, struct rts_err *err)
 {
-    if (!name || !*name || name[strspn(name, TOKEN_CHARACTERS)])
+    if (!str_is_made_of(name, ALPHABET_HTTP_TOKEN))
         return rts_fail(err, RTS_BAD_REQUEST, "a header's name is not valid");
     for (size_t i = 0; i < ARRAY_LEN(reserved); i++)
         if (strcasecmp(name, reserved[i]) == 0)

@@ -1,5 +1,4 @@
-/* rts-standin: not a model, but a Chat Completions endpoint on loopback for trying rts without one.
- */
+/* rts-standin: not a model, but a Chat Completions endpoint on loopback, for trying rts. */
 #include "rules.h"
 
 #include "cli/cli.h"

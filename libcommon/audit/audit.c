@@ -49,9 +49,7 @@ static void set_or_null(jv *line, const char *key, const char *value)
 
 static jv build_line(jv caller, const struct audit_entry *entry)
 {
-    int64_t now = wall_clock_ms();
-    AUTO_FREE char *second = zone_format("UTC", now / 1000, "%Y-%m-%dT%H:%M:%S");
-    JV_AUTO time = json_format("%s.%03dZ", second, (int)(now % 1000));
+    AUTO_FREE char *time = zone_format_instant(wall_clock_ms());
     jv line = JSON_OBJECT_OF("version", AUDIT_FORMAT_VERSION, "time", time, "event", entry->event);
     set_or_null(&line, "turn", entry->turn);
     set_or_null(&line, "channel", json_get_str(caller, "channel"));

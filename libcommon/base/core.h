@@ -67,6 +67,12 @@ static inline const char *str_after(const char *text, const char *prefix)
     return text && strncmp(text, prefix, n) == 0 ? text + n : NULL;
 }
 
+/* Whether `text` has at least one character, and all are from `alphabet`. */
+static inline bool str_is_made_of(const char *text, const char *alphabet)
+{
+    return text && *text && !text[strspn(text, alphabet)];
+}
+
 /* `list` ends with NULL. */
 bool str_in(const char *text, const char *const *list);
 #define STR_LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })
@@ -85,3 +91,4 @@ void random_text(char *ret, size_t length, const char *alphabet);
 #define ALPHABET_DIGITS "0123456789"
 #define ALPHABET_LOWER "abcdefghijklmnopqrstuvwxyz"
 #define ALPHABET_ALNUM ALPHABET_LOWER "ABCDEFGHIJKLMNOPQRSTUVWXYZ" ALPHABET_DIGITS
+#define ALPHABET_HTTP_TOKEN ALPHABET_ALNUM "!#$%&'*+-.^_`|~"

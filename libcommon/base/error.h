@@ -64,8 +64,7 @@ struct rts_err {
 /* Puts "context: " in front of the recorded message. */
 #define rts_context(err, ...) (error_prefix(err, RTS_NO_ERROR, __VA_ARGS__), -1)
 
-/* The same, and changes the code: what was a bad request to a parser is bad_config to its caller.
- */
+/* The same, and changes the code: a parser's bad request may be its caller's bad_config. */
 #define rts_blame(err, code, ...) (error_prefix(err, code, __VA_ARGS__), -1)
 
 void rts_warn(struct rts_err *err, const char *format, ...) PRINTF_LIKE(2);

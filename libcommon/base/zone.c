@@ -45,6 +45,13 @@ char *zone_format(const char *zone, time_t when, const char *format)
     return xstrdup(text);
 }
 
+char *zone_format_instant(int64_t ms)
+{
+    int64_t fraction = (ms % 1000 + 1000) % 1000;
+    AUTO_FREE char *second = zone_format("UTC", (ms - fraction) / 1000, "%Y-%m-%dT%H:%M:%S");
+    return xasprintf("%s.%03dZ", second, (int)fraction);
+}
+
 time_t zone_end_of(const char *zone, time_t when, const char *unit)
 {
     CLEANUP(leave_zone) char *ours __attribute__((unused)) = enter_zone(zone);

@@ -22,7 +22,8 @@ static int write_job(const struct broker_job *job)
     return io_sealed_file(buf_span(&text));
 }
 
-void broker_environment(jv config, struct strv *env)
+/* These are the only children that get secrets in their environment: those that `config` names. */
+static void build_environment(jv config, struct strv *env)
 {
     AUTO_STRV secrets = { 0 };
     config_secret_variables(config, &secrets);
@@ -68,7 +69,7 @@ int broker_spawn(const char *name, const struct broker_job *job, struct broker *
     AUTO_FREE char *in_tree = xasprintf("bin/%s", name);
     AUTO_FREE char *program = path_installed(in_tree);
     AUTO_STRV env = { 0 };
-    broker_environment(job->config, &env);
+    build_environment(job->config, &env);
     struct proc_spec spec = {
         .argv = STR_LIST(program, "--attached"),
         .env = strv_list(&env),

@@ -23,8 +23,9 @@ struct broker_job {
     const char *profile; /* in Pi mode */
 };
 
-/* For the only children that get secrets in their environment: those that `config` names. */
-void broker_environment(jv config, struct strv *env);
+/* For the attached program, job.c: whether it was started as one, and its job as JSON. */
+MUST_CHECK int broker_check_attached(struct rts_err *err);
+MUST_CHECK int broker_read_job(jv *ret, struct rts_err *err);
 
 /* Starts as { 0 }. */
 struct broker {

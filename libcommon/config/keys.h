@@ -38,6 +38,9 @@ int config_refine_readable(jv *value, struct rts_err *err);
 int config_refine_url(jv *value, struct rts_err *err);
 /* [a-z][a-z0-9_]{0,47} */
 int config_refine_name(jv *value, struct rts_err *err);
+/* [A-Za-z0-9_-]+, which Anthropic's API takes as a tool's name; and the same with dots. */
+int config_refine_word(jv *value, struct rts_err *err);
+int config_refine_dotted_word(jv *value, struct rts_err *err);
 /* An array of objects whose "name"s all differ. */
 int config_refine_unique(jv *value, struct rts_err *err);
 /* An argv for the host, and one for inside a sandbox. */

@@ -9,21 +9,6 @@
 enum { MAX_NAME_CHARS = 100, MAX_TOOL_NAME_CHARS = 128, MAX_TIMEOUT_MS = 600000 };
 enum { USUAL_COMPACTION_TIMEOUT_MS = 120000 };
 
-/* What Anthropic's API takes as a tool's name. */
-static int refine_word(jv *value, struct rts_err *err)
-{
-    const char *word = json_str(*value);
-    return field_require(!word[strspn(word, ALPHABET_ALNUM "_-")],
-                         "may hold only letters, digits, _ and -", err);
-}
-
-static int refine_dotted_word(jv *value, struct rts_err *err)
-{
-    const char *word = json_str(*value);
-    return field_require(!word[strspn(word, ALPHABET_ALNUM "_-.")],
-                         "may hold only letters, digits, _, - and .", err);
-}
-
 static int refine_container_prefix(jv *value, struct rts_err *err)
 {
     const char *prefix = json_str(*value);
@@ -35,14 +20,14 @@ static int refine_container_prefix(jv *value, struct rts_err *err)
 /* A sweep removes containers by our own labels, so a channel's key must never become one. */
 static int refine_label(jv *value, struct rts_err *err)
 {
-    return refine_dotted_word(value, err)
+    return config_refine_dotted_word(value, err)
                ?: field_require(!str_after(json_str(*value), "rts."),
                                 "must not start with \"rts.\"", err);
 }
 
 /* clang-format off */
-#define WORD(limit) F_STRING, .min = 1, .max = (limit), .refine = refine_word
-#define DOTTED_WORD(limit) F_STRING, .min = 1, .max = (limit), .refine = refine_dotted_word
+#define WORD(limit) F_STRING, .min = 1, .max = (limit), .refine = config_refine_word
+#define DOTTED_WORD(limit) F_STRING, .min = 1, .max = (limit), .refine = config_refine_dotted_word
 #define HOOK { "command", F_ARRAY, .refine = config_refine_command }, { "host", F_BOOL }
 /* clang-format on */
 

@@ -1,22 +1,6 @@
 /* The config's "precheck" section. Its names are MCP's own, since no model's API must take them. */
 #include "config/keys.h"
 
-static int refine_server_name(jv *value, struct rts_err *err)
-{
-    const char *name = json_str(*value);
-    if (!name[strspn(name, ALPHABET_ALNUM "_-")])
-        return 0;
-    return rts_fail(err, RTS_BAD_REQUEST, "may hold only letters, digits, _ and -");
-}
-
-static int refine_tool_name(jv *value, struct rts_err *err)
-{
-    const char *name = json_str(*value);
-    if (!name[strspn(name, ALPHABET_ALNUM "_-.")])
-        return 0;
-    return rts_fail(err, RTS_BAD_REQUEST, "may hold only letters, digits, _, - and .");
-}
-
 /* A name is looked up on PATH, as in a command. */
 static int refine_runtime(jv *value, struct rts_err *err)
 {
@@ -27,11 +11,11 @@ static const struct field tool = {
     .type = F_STRING,
     .min = 1,
     .max = 128,
-    .refine = refine_tool_name,
+    .refine = config_refine_dotted_word,
 };
 
 /* clang-format off */
-#define SERVER_NAME { "name", F_STRING, .required = true, .min = 1, .max = 100, .refine = refine_server_name }
+#define SERVER_NAME { "name", F_STRING, .required = true, .min = 1, .max = 100, .refine = config_refine_word }
 /* clang-format on */
 
 static const struct field server_keys[] = {

@@ -9,11 +9,6 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-static bool is_made_of(const char *text, const char *characters)
-{
-    return *text && !text[strspn(text, characters)];
-}
-
 static bool has_space_or_control(const char *text)
 {
     for (; *text; text++)
@@ -68,6 +63,18 @@ int config_refine_name(jv *value, struct rts_err *err)
                     RTS_MAX_NAME_CHARS - 1);
 }
 
+int config_refine_word(jv *value, struct rts_err *err)
+{
+    return field_require(str_is_made_of(json_str(*value), ALPHABET_ALNUM "_-"),
+                         "may hold only letters, digits, _ and -", err);
+}
+
+int config_refine_dotted_word(jv *value, struct rts_err *err)
+{
+    return field_require(str_is_made_of(json_str(*value), ALPHABET_ALNUM "_-."),
+                         "may hold only letters, digits, _, - and .", err);
+}
+
 int config_refine_unique(jv *value, struct rts_err *err)
 {
     JV_AUTO seen = jv_object();
@@ -117,7 +124,7 @@ int config_refine_image(jv *value, struct rts_err *err)
 
 int config_refine_header_name(jv *value, struct rts_err *err)
 {
-    return field_require(is_made_of(json_str(*value), ALPHABET_ALNUM "-_"),
+    return field_require(str_is_made_of(json_str(*value), ALPHABET_ALNUM "-_"),
                          "must be a header's name, such as api-key", err);
 }
 
@@ -142,7 +149,7 @@ int config_refine_time_zone(jv *value, struct rts_err *err)
 
 static int refine_variable(jv *value, struct rts_err *err)
 {
-    return field_require(is_made_of(json_str(*value), ALPHABET_ALNUM "_"),
+    return field_require(str_is_made_of(json_str(*value), ALPHABET_ALNUM "_"),
                          "must be the name of an environment variable, without $ and not its value",
                          err);
 }

@@ -6,12 +6,10 @@
 
 #include "mcp/bounds.h"
 
-#include <resolv.h>
 #include <strings.h>
 
 #define ENCODED_START "=?base64?"
 #define ENCODED_END "?="
-#define TOKEN_CHARACTERS ALPHABET_ALNUM "!#$%&'*+-.^_`|~"
 
 static bool is_within(struct span text, char lowest)
 {
@@ -42,9 +40,8 @@ int mcp_header_add(struct strv *headers, const char *name, struct span value, st
         strv_addf(headers, "%s: %.*s", name, (int)value.len, value.data);
         return 0;
     }
-    char encoded[2 * BROKER_MAX_MCP_HEADER_BYTES] = "";
-    IGNORE(b64_ntop((const unsigned char *)value.data, value.len, encoded, sizeof encoded));
-    strv_addf(headers, "%s: " ENCODED_START "%s" ENCODED_END, name, encoded);
+    JV_AUTO encoded = json_base64(value);
+    strv_addf(headers, "%s: " ENCODED_START "%s" ENCODED_END, name, json_str(encoded));
     return 0;
 }
 
@@ -62,7 +59,7 @@ static int add_argument(struct strv *headers, const char *mark, jv value, struct
 
 static int claim_mark(struct strv *claimed, const char *mark, struct rts_err *err)
 {
-    if (!mark || !*mark || mark[strspn(mark, TOKEN_CHARACTERS)] || strlen(mark) > RTS_MAX_ID_CHARS)
+    if (!str_is_made_of(mark, ALPHABET_HTTP_TOKEN) || strlen(mark) > RTS_MAX_ID_CHARS)
         return rts_fail(err, RTS_BAD_CONFIG, "x-mcp-header: must be a header's name");
     for (size_t i = 0; i < claimed->len; i++)
         if (strcasecmp(claimed->items[i], mark) == 0)

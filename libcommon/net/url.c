@@ -66,7 +66,7 @@ static bool ends_in_number(const char *name)
     const char *dot = strrchr(name, '.');
     const char *label = dot ? dot + 1 : name;
     const char *hex = str_after(label, "0x");
-    return hex ? !hex[strspn(hex, ALPHABET_HEX)] : *label && !label[strspn(label, ALPHABET_DIGITS)];
+    return hex ? !hex[strspn(hex, ALPHABET_HEX)] : str_is_made_of(label, ALPHABET_DIGITS);
 }
 
 static char *without_final_dot(const char *host)
@@ -95,8 +95,8 @@ static char *to_ascii(const char *host)
 static int normalise_name(const char *host, char **ret, struct rts_err *err)
 {
     AUTO_FREE char *name = to_ascii(host);
-    if (!name || name[strspn(name, ALPHABET_LOWER ALPHABET_DIGITS "-_.")] || !*name ||
-        *name == '.' || strstr(name, "..") || strlen(name) > MAX_HOST_BYTES)
+    if (!str_is_made_of(name, ALPHABET_LOWER ALPHABET_DIGITS "-_.") || *name == '.' ||
+        strstr(name, "..") || strlen(name) > MAX_HOST_BYTES)
         return invalid(err, "the URL's host is not a valid name");
 
     AUTO_FREE char *bare = without_final_dot(name);

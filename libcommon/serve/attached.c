@@ -9,15 +9,12 @@
 #include "proc/proc.h"
 #include "json/result.h"
 
-#include <fcntl.h>
 #include <sys/socket.h>
 
 int attached_read_job(mode_finder *mode_named, jv *job, struct grant *ret, struct rts_err *err)
 {
-    struct json_bounds bounds = { RTS_MAX_ENVELOPE_BYTES, .max_values = 2L * RTS_MAX_JSON_VALUES };
-    AUTO_CLOSE int fd = BROKER_JOB_FD;
-    if (json_read(fd, &bounds, NO_DEADLINE, job, err) < 0)
-        return rts_blame(err, RTS_SYSTEM, "the broker's job");
+    if (broker_read_job(job, err) < 0)
+        return -1;
     *ret = (struct grant){
         .mode = mode_named(json_get_str(*job, "mode")),
         .config = json_peek(*job, "config"),
@@ -27,11 +24,7 @@ int attached_read_job(mode_finder *mode_named, jv *job, struct grant *ret, struc
         .turn = json_get_str(*job, "turn"),
         .metered = json_get_bool(*job, "metered"),
     };
-    if (!ret->mode || !str_eq(json_get_str(*job, "version"), RTS_VERSION))
-        return rts_fail(err, RTS_SYSTEM,
-                        "the broker is version " RTS_VERSION
-                        ", unlike the program beside it; install rts again");
-    return 0;
+    return ret->mode ? 0 : rts_fail(err, RTS_SYSTEM, "the broker's job names no mode of ours");
 }
 
 int attached_fork_server(const struct grant *grant, struct proc *ret)
@@ -73,17 +66,10 @@ static int serve(struct monitor *monitor, struct proc *server, struct rts_err *e
     return monitor_serve(monitor, link, err);
 }
 
-int attached_check(struct rts_err *err)
-{
-    if (fcntl(BROKER_JOB_FD, F_GET_SEALS) < 0)
-        return rts_fail(err, RTS_USAGE, "--attached is for other rts programs");
-    return 0;
-}
-
 int serve_attached(mode_finder *mode_named)
 {
     struct rts_err err = { 0 };
-    if (attached_check(&err) < 0)
+    if (broker_check_attached(&err) < 0)
         return cli_finish(-1, jv_invalid(), &err);
 
     JV_AUTO job = jv_invalid();

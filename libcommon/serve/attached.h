@@ -12,9 +12,6 @@ int serve_attached(mode_finder *mode_named);
 
 /* Its first steps, for a broker that outlives a turn. */
 
-/* Fails as `usage` unless one of our programs has started us. */
-MUST_CHECK int attached_check(struct rts_err *err);
-
 /* The grant borrows from *job. */
 MUST_CHECK int attached_read_job(mode_finder *mode_named, jv *job, struct grant *ret,
                                  struct rts_err *err);

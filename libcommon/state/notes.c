@@ -1,5 +1,4 @@
-/* The rules for notes, shared by the worker, which obeys them, and the host, which enforces them.
- */
+/* The rules for notes, which the worker obeys and the host enforces. */
 #include "state/notes.h"
 
 #include "base/text.h"

@@ -89,18 +89,13 @@ int store_open_in(struct store_root root, const char *name, enum store_access ac
     return 0;
 }
 
-int store_open_named(jv config, const char *name, enum store_access access_wanted,
-                     struct store *ret, struct rts_err *err)
-{
-    if (store_open_in(store_workspace_root(config), name, access_wanted, ret, err) < 0)
-        return -1;
-    return ret->locked && rules[access_wanted].recovers ? store_recover(ret, err) : 0;
-}
-
 int store_open(jv config, const char *channel, enum store_access access_wanted, struct store *ret,
                struct rts_err *err)
 {
-    return store_open_named(config, store_name(channel).hex, access_wanted, ret, err);
+    struct digest name = store_name(channel);
+    if (store_open_in(store_workspace_root(config), name.hex, access_wanted, ret, err) < 0)
+        return -1;
+    return ret->locked && rules[access_wanted].recovers ? store_recover(ret, err) : 0;
 }
 
 bool store_is_channel(const char *name)

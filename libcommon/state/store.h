@@ -42,10 +42,6 @@ struct store {
 MUST_CHECK int store_open(jv config, const char *channel, enum store_access access_wanted,
                           struct store *ret, struct rts_err *err);
 
-/* The same for the directory `name` in workspaceRoot, whose channel need not be known. */
-MUST_CHECK int store_open_named(jv config, const char *name, enum store_access access_wanted,
-                                struct store *ret, struct rts_err *err);
-
 /* Only opens and locks the directory `name`, in either root. */
 MUST_CHECK int store_open_in(struct store_root root, const char *name,
                              enum store_access access_wanted, struct store *ret,

@@ -18,8 +18,7 @@ static const struct {
     { "too_long", RTS_UPSTREAM, "the model's reply was too long" },
     { "malformed", RTS_UPSTREAM,
       "the endpoint's answer is not a chat completion; modelUrl is usually the whole URL, ending "
-      "in "
-      "/chat/completions" },
+      "in /chat/completions" },
     { "context", RTS_TOO_LARGE,
       "the model's last tool calls and reasoning do not fit in maxContextBytes" },
 };
@@ -27,13 +26,10 @@ static const struct {
 static int explain_failure(jv output, int exit_code, struct rts_err *err)
 {
     jv error = json_peek(output, "error");
-    for (size_t i = 0; i < ARRAY_LEN(reasons); i++) {
-        if (str_eq(json_get_str(error, "reason"), reasons[i].reason)) {
-            error_record(err, reasons[i].code, "%s", reasons[i].message);
-            error_set_reason(err, reasons[i].reason);
-            return -1;
-        }
-    }
+    for (size_t i = 0; i < ARRAY_LEN(reasons); i++)
+        if (str_eq(json_get_str(error, "reason"), reasons[i].reason))
+            return rts_fail_because(err, reasons[i].code, reasons[i].reason, "%s",
+                                    reasons[i].message);
     if (error_code_named(json_get_str(error, "code")) == RTS_RESOURCE_LIMIT)
         return rts_fail(err, RTS_RESOURCE_LIMIT, "the worker ran out of memory (limits.memoryMb)");
     if (exit_code > 128)

@@ -1,5 +1,4 @@
-/* The steps of a sealed turn. rts-turn and the pipeline are the same calls, in one process or four.
- */
+/* The steps of a sealed turn. rts-turn makes these calls in one process, the pipeline in four. */
 #pragma once
 
 #include "broker/broker.h"

@@ -8,9 +8,8 @@
 
 int completion_fail(const char *reason, struct rts_err *err)
 {
-    error_record(err, RTS_WORKER_FAILED, "the turn ended without a reply (%s)", reason);
-    error_set_reason(err, reason);
-    return -1;
+    return rts_fail_because(err, RTS_WORKER_FAILED, reason, "the turn ended without a reply (%s)",
+                            reason);
 }
 
 jv completion_content(jv message)

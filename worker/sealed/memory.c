@@ -1,5 +1,4 @@
-/* Distrusts the model's arguments. No argument can name another speaker: their notes are not here.
- */
+/* Distrusts the model's arguments. None can name another speaker: their notes are not here. */
 #include "memory.h"
 
 #include "base/text.h"

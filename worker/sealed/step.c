@@ -46,8 +46,7 @@ static jv parse_arguments(jv given)
     return json_kind(parsed) == JSON_OBJECT ? json_take(&parsed) : jv_invalid();
 }
 
-/* Always the text of an object: a server that parses what it is sent back fails on anything else.
- */
+/* Always an object's text: a server that parses what it is sent back fails on anything else. */
 static jv replayed_arguments(jv arguments)
 {
     if (json_kind(arguments) != JSON_OBJECT)
