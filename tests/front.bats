@@ -156,6 +156,7 @@ audit_lines() {
     expect 0 unshare -m bash -ec 'mount -t tmpfs -o mode=755 none /var/lib; mount -t tmpfs -o mode=755 none /var/log
         rts init --force --user nobody --model m --model-url "$0" --key-stdin <<<"$MODEL_API_KEY"
         rts chat <<<hello
+        jq ".pi = {}" "$RTS_CONFIG" >pi.json; rts-state --config pi.json paths cli:chat
         stat -c "%n %a %U" /var/lib/rts{,/workspaces,/config.key} /var/log/rts/audit.jsonl' "$MODEL_URL"
     [[ $output == *"Hello there."*"rts 755 root"*"workspaces 700 nobody"*"key 600 nobody"*"jsonl 600 nobody" ]]
 }

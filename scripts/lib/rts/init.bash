@@ -242,6 +242,8 @@ write_everything() {
     for directory in ${data:+run workspaces state}; do
         make_private_directory "$data/$directory"
     done
+    # For Pi mode, since the account could not make it later in a directory of root's.
+    [[ $EUID != 0 || -z $data ]] || make_private_directory "$data/workspaces-pi"
     make_private_directory "${audit_log%/*}"
     check_draft . "the config was not written"
     ! given key-stdin || install_file "$key_path" 600 "$account" < <(printf '%s\n' "$key")
