@@ -27,7 +27,7 @@ static jv narrow_config(jv config, jv caller)
     jv section = jv_copy(json_peek(config, "egress"));
     json_delete(&section, "allow");
     json_set_take(&section, "rules", rules_of(config, caller));
-    jv narrowed = json_pick(config, STR_LIST("caFile", "auditLog", "callTimeoutMs"));
+    jv narrowed = json_pick(config, STR_LIST("runRoot", "caFile", "auditLog", "callTimeoutMs"));
     json_set_take(&narrowed, "egress", section);
     return narrowed;
 }
