@@ -67,7 +67,13 @@ refused() {
     refused '.apiKey = {host: true}' 'needs --host'
     [[ -z $(snapshot) ]]
 
-    configure '.modelUrl = "http://model.invalid/" | .allowHttp = true'
+    configure '.precheck.servers = [{name: "wx", url: "http://wx.invalid/", tools: []}]'
+    expect 2 "${OFFLINE[@]}" rts-broker --check
+    failed_with bad_config "precheck.servers[0]: url: must be https://"
+    configure '.precheck.allowHttpMcp = true'
+    expect 0 "${OFFLINE[@]}" rts-broker --check
+
+    configure '.modelUrl = "http://model.invalid/" | .allowHttp = true | .precheck.allowHttpMcp = false'
     expect 0 "${OFFLINE[@]}" rts-broker --check
     configure '.tools = [{name: "a", description: "", command: ["no-such-program"]}]'
     expect 2 "${OFFLINE[@]}" rts-broker --check

@@ -134,9 +134,10 @@ with sqlite3.connect(sys.argv[1]) as ledger: ledger.execute("UPDATE counters SET
     jq -nc '[range(10) | {role: ("user", "assistant"), content: ("x" * 8000)}]' | store history.json
     configure '.quotas = [{per: "channel", window: "day", tokens: 50000}]'
     turn 0
-    configure '.quotas[0].tokens = 900'
+    configure '{per: "all", window: "month", turns: 0} as $spent | .quotas = [$spent, (.quotas[0] | .tokens = 900), $spent]'
     turn 1
     failed_with quota "lower maxOutputTokens"
+    holds '.error | .retryable == false and .retryAfterMs == null'
 }
 
 # bats test_tags=root,once

@@ -106,6 +106,10 @@ cannot mount /missing|--mount /missing true
 --root is for|--driver docker --root /usr true
 --user|--user 0:0 true
 CASES
+    expect 2 rts-sandbox no-such-program
+    holds '.error | .code == "usage" and (.message | contains("cannot run no-such-program"))'
+    expect 2 rts-sandbox --cwd /missing true
+    holds '.error | .code == "sandbox_unavailable" and (.message | contains("/missing"))'
 }
 
 @test "sandbox: --check starts the worker, or says what a turn would meet" {

@@ -28,8 +28,8 @@ static void make_stem(const char *remote, struct buf *stem)
     buf_add_str(stem, stem->len == 0 ? "tool" : "");
 }
 
-/* A legal name that is neither the server's for another tool nor one of `entries`. */
-static char *choose_name(const char *remote, jv catalog, jv entries)
+/* A legal name that is not a key of `taken`. */
+static char *choose_name(const char *remote, jv taken)
 {
     if (chat_is_name(remote, RTS_MAX_NAME_CHARS))
         return xstrdup(remote);
@@ -39,8 +39,7 @@ static char *choose_name(const char *remote, jv catalog, jv entries)
         AUTO_FREE char *suffix = n == 1 ? xstrdup("") : xasprintf("_%d", n);
         int room = RTS_MAX_NAME_CHARS - (int)strlen(suffix);
         AUTO_FREE char *name = xasprintf("%.*s%s", room, buf_str(&stem), suffix);
-        if (json_kind(json_find(catalog, "name", name)) == JSON_ABSENT &&
-            json_kind(json_find(entries, "name", name)) == JSON_ABSENT)
+        if (!json_has(taken, name))
             return str_take(&name);
     }
 }
@@ -54,10 +53,11 @@ static jv describe(jv tool)
 }
 
 /* A tool that the config would refuse is left out, so that the rest can be pasted as they are. */
-static void add_entry(jv *entries, jv tool, jv catalog, struct rts_err *err)
+static void add_entry(jv *entries, jv tool, jv *taken, struct rts_err *err)
 {
     const char *remote = json_get_str(tool, "name");
-    AUTO_FREE char *name = choose_name(remote, catalog, *entries);
+    AUTO_FREE char *name = choose_name(remote, *taken);
+    json_set(taken, name, jv_true());
     JV_AUTO entry = JSON_OBJECT_OF("name", name, "remoteName", remote, "description",
                                    describe(tool), "parameters", json_peek(tool, "inputSchema"));
     struct rts_err why = { 0 };
@@ -106,8 +106,11 @@ int command_list_tools(jv config, const char *server, jv *reply, struct rts_err 
         return -1;
 
     JV_AUTO entries = jv_array();
+    JV_AUTO taken = jv_object();
     JSON_EACH(it, catalog)
-        add_entry(&entries, it.value, catalog, err);
+        json_set(&taken, json_get_str(it.value, "name"), jv_true());
+    JSON_EACH(it, catalog)
+        add_entry(&entries, it.value, &taken, err);
     if (json_size(entries) > RTS_MAX_TOOLS_JSON_BYTES || json_len(entries) > RTS_MAX_TOOLS)
         rts_warn(err, "a config has room for %d tools and %ld bytes of them; choose among these",
                  RTS_MAX_TOOLS, RTS_MAX_TOOLS_JSON_BYTES);

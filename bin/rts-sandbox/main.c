@@ -39,10 +39,11 @@ static const struct cli_option option_table[] = {
     { "cwd", "DIR", "start in this directory of the sandbox", .string = &options.cwd },
     { "timeout-ms", "N", "stop after N ms; the default is turnTimeoutMs",
       .integer = &options.timeout_ms, .min = 1, .max = INT_MAX },
-    { "memory-mb", "N", "in place of limits.memoryMb", .integer = &options.memory_mb, .min = 64,
-      .max = MIB(16) },
-    { "cpus", "N", "in place of limits.cpus", .number = &options.cpus, .max = 4096 },
-    { "pids", "N", "in place of limits.pids", .integer = &options.pids, .min = 8, .max = MIB(1) },
+    { "memory-mb", "N", "in place of limits.memoryMb", .integer = &options.memory_mb,
+      .min = RTS_MIN_MEMORY_MB, .max = RTS_MAX_MEMORY_MB },
+    { "cpus", "N", "in place of limits.cpus", .number = &options.cpus, .max = RTS_MAX_CPUS },
+    { "pids", "N", "in place of limits.pids", .integer = &options.pids, .min = RTS_MIN_PIDS,
+      .max = RTS_MAX_PIDS },
     { "require-cgroup", NULL, "refuse to run under rlimits alone",
       .flag = &options.require_cgroup },
     { 0 },
@@ -154,6 +155,25 @@ static int check(jv config, jv *reply, struct rts_err *err)
     return 0;
 }
 
+/*
+ * bwrap's own words went to the stderr that it shares with the program. Trying the same sandbox
+ * with a program that exists tells whose fault it was, and lets us hear them.
+ */
+static int explain_unstarted(struct sandbox_spec *spec, jv config, const char *name,
+                             struct rts_err *err)
+{
+    AUTO_PROC_IO io = { .out.truncate = true, .err = { .max = KIB(4), .truncate = true } };
+    JV_AUTO report = jv_object();
+    strv_free(&spec->argv);
+    strv_add(&spec->argv, "/bin/true");
+    if (run_spec(spec, config, &io, &report, err) < 0)
+        return -1;
+    return rts_fail(err, RTS_USAGE,
+                    "the sandbox cannot run %s; it sees only the system's programs, and what "
+                    "--mount shows",
+                    name);
+}
+
 static int run(jv config, const struct strv *command, jv *report, int *ret, struct rts_err *err)
 {
     AUTO_SANDBOX_SPEC spec = { 0 };
@@ -167,6 +187,9 @@ static int run(jv config, const struct strv *command, jv *report, int *ret, stru
     };
     int r = run_spec(&spec, config, &io, report, err);
     *ret = proc_exit_code(io.status);
+    if (r < 0 && err->code == RTS_SANDBOX_UNAVAILABLE && *ret != 0 && spec.system_root &&
+        str_eq(spec.driver, "bwrap"))
+        return explain_unstarted(&spec, config, command->items[0], err);
     return r;
 }
 

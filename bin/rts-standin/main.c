@@ -2,9 +2,13 @@
 #include "rules.h"
 
 #include "cli/cli.h"
+#include "json/result.h"
 
 #include <arpa/inet.h>
 #include <microhttpd.h>
+
+/* Well above what a broker sends. */
+#define MAX_REQUEST_BYTES ((size_t)MIB(1))
 
 static struct {
     int64_t port;
@@ -48,7 +52,13 @@ static enum MHD_Result complete(struct MHD_Connection *connection, struct span b
         JV_AUTO refusal = JSON_OBJECT_OF("error", "the stand-in was not sent its key");
         return respond(connection, MHD_HTTP_UNAUTHORIZED, refusal);
     }
-    JV_AUTO request = json_parse_or_absent(body);
+    struct rts_err err = { 0 };
+    struct json_bounds bounds = { .max_bytes = MAX_REQUEST_BYTES };
+    JV_AUTO request = jv_invalid();
+    if (json_parse(body, &bounds, &request, &err) < 0) {
+        JV_AUTO failure = result_failure(&err);
+        return respond(connection, err.code == RTS_TOO_LARGE ? 413 : 400, failure);
+    }
     JV_AUTO completion = rules_complete(request);
     return respond(connection, MHD_HTTP_OK, completion);
 }
@@ -65,9 +75,10 @@ static enum MHD_Result on_request(void *unused, struct MHD_Connection *connectio
     }
     if (*size == 0)
         return complete(connection, buf_span(body));
-    buf_add(body, (struct span){ data, *size });
+    if (body->len <= MAX_REQUEST_BYTES) /* the rest is only read, so that the refusal is heard */
+        buf_add(body, (struct span){ data, *size });
     *size = 0;
-    return body->len <= RTS_MAX_BROKER_ANSWER_BYTES ? MHD_YES : MHD_NO;
+    return MHD_YES;
 }
 
 static void on_done(void *unused, struct MHD_Connection *connection, void **context,

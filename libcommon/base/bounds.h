@@ -69,6 +69,12 @@
 #define RTS_SANDBOX_TMP_BYTES MIB(64)
 #define RTS_SANDBOX_OPEN_FILES 256
 #define RTS_SANDBOX_STACK_BYTES MIB(8)
+/* What its limits may be set to. The kernel counts up to 4 Mi processes, some of them ours. */
+#define RTS_MIN_MEMORY_MB 64
+#define RTS_MAX_MEMORY_MB MIB(16)
+#define RTS_MAX_CPUS 4096
+#define RTS_MIN_PIDS 8
+#define RTS_MAX_PIDS (MIB(4) - 8)
 /* Leftovers of killed turns that each turn looks at: more than a turn can leave. */
 #define RTS_SWEEP_ENTRIES 4
 

@@ -57,9 +57,11 @@ int config_refine_secret(jv *value, struct rts_err *err);
 /* The rows of a "limits" object with these defaults. */
 /* clang-format off */
 #define CONFIG_LIMITS(memory_mb, pids) \
-    { "memoryMb", F_INT, .min = 64, .max = MIB(16), .fallback = #memory_mb }, \
-    { "cpus", F_NUMBER, .max = 4096, .fallback = "1", .refine = config_refine_positive }, \
-    { "pids", F_INT, .min = 8, .max = MIB(4) - 8, .fallback = #pids }, \
+    { "memoryMb", F_INT, .min = RTS_MIN_MEMORY_MB, .max = RTS_MAX_MEMORY_MB, \
+      .fallback = #memory_mb }, \
+    { "cpus", F_NUMBER, .max = RTS_MAX_CPUS, .fallback = "1", \
+      .refine = config_refine_positive }, \
+    { "pids", F_INT, .min = RTS_MIN_PIDS, .max = RTS_MAX_PIDS, .fallback = #pids }, \
     { "require", F_STRING, .choices = STR_LIST("cgroup", "none") }
 /* clang-format on */
 

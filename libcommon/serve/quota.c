@@ -31,20 +31,24 @@ static void check_room(jv quota, const char *unit, int64_t used, int64_t needed,
                        struct rts_err *refusal)
 {
     int64_t cap = json_get_int(quota, unit, INT64_MAX), wait_ms = ends * 1000 - wall_clock_ms();
-    if (needed == 0 || needed <= cap - used ||
-        (refusal->code && refusal->retry_after_ms >= wait_ms))
+    bool for_good = str_eq(unit, "tokens") && needed > cap;
+    bool outlasted =
+        refusal->code && (!refusal->retryable || (!for_good && refusal->retry_after_ms >= wait_ms));
+    if (needed == 0 || needed <= cap - used || outlasted)
         return;
     AUTO_FREE char *what = xasprintf("the quota of %" PRId64 " %s for each %s (per %s)", cap, unit,
                                      json_get_str(quota, "window"), json_get_str(quota, "per"));
-    if (str_eq(unit, "tokens") && needed > cap)
+    if (for_good) {
         error_record(refusal, RTS_QUOTA,
                      "%s is less than the %" PRId64 " that one call reserves; raise it, or lower "
                      "maxOutputTokens",
                      what, needed);
-    else
+        refusal->retryable = false;
+    } else {
         error_record(refusal, RTS_QUOTA, "%s is spent", what);
+        refusal->retry_after_ms = MAX(wait_ms, 1);
+    }
     error_set_reason(refusal, unit);
-    refusal->retry_after_ms = wait_ms > 0 ? wait_ms : 1;
 }
 
 static int charge_counters(struct call *call, struct charge *charge, struct rts_err *err)

@@ -1,4 +1,4 @@
-/* Quotas. With none in the config, these touch nothing. A refusal is `quota`, with a retry time. */
+/* Quotas. With none in the config, these touch nothing. A refusal is `quota`. */
 #pragma once
 
 #include "serve/monitor.h"
