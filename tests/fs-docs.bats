@@ -24,7 +24,7 @@ all_refuse() {
 # Demands that a file is refused when it is named, and skipped by a search: withheld REASON PATH
 withheld() {
     refuses "$1" read_file "{\"root\":\"manual\",\"path\":\"$2\",\"limit\":1}" "${@:3}" &&
-        gives '[No matches.]' search '{"root":"manual","text":"SECRET"}' "${@:3}"
+        call 0 search '{"root":"manual","text":"SECRET"}' "${@:3}" && has '[No matches.]"'
 }
 
 @test "docs: there are three tools, which know the roots by name only" {
@@ -147,6 +147,13 @@ DB_PASSWORD = 'abcdefghijklmnopqrstuvwxyz'
 **Client secret:** \`$opaque\`
 -----BEGIN OPENSSH PRIVATE KEY-----
 use sk-$opaque
+Authorization: OAuth2 $opaque
+{"Authorization": ["Bearer $opaque"]}
+token := "$opaque"
+'token' => '$opaque'
+token=123456789:$opaque
+token=Zq7x%2F9Lm4Tc2%2BVb8Hn3Kd5
+token: “$opaque”
 TABLE
     { printf '\xff\xfe' && echo "TOP SECRET token=$opaque" | iconv -t UTF-16LE; } >ws/a
     withheld credential a
@@ -159,6 +166,7 @@ Authorization: Bearer YOUR_ACCESS_TOKEN_GOES_HERE
 const token = process.env.DISCORD_BOT_TOKEN;
 token: /etc/example/secrets/token.txt
 token=${opaque:0:19}
+token: https://example.com/settings/tokens/new
 The token: a short string that the server hands out.
 commit 3f786850e387550fdab836ed7e6dc881de23001b, in task-list-of-the-week-2026-and-after
 TEXT

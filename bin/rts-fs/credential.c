@@ -3,9 +3,11 @@
 
 #include "pattern/regex.h"
 
-#define QUOTE "[\"'`*\\\\]{0,4}"
-#define BLANK "[ \\t]{0,80}+"
-#define OPAQUE "[\\w.~+/=-]"
+#define QUOTE "[\"'`*\\\\\\[\\]‘’“”]{0,4}"
+#define BLANK "\\h{0,80}+"
+/* Bearer, OAuth2, AWS4-HMAC-SHA256; or the account's number in front of a bot's token. */
+#define SCHEME "(?:[a-z][a-z\\d-]{0,15}\\h" BLANK ")?(?:\\d{1,16}:)?"
+#define OPAQUE "[\\w.~+/=%-]"
 /* YOUR_ACCESS_TOKEN_HERE, process.env.BOT_TOKEN, /etc/secrets/token */
 #define STAND_IN \
     "(?-i:(?:[a-z]{1,16}\\.){0,3}[A-Z]{1,16}(?:_[A-Z]{1,16}){1,8}(?![\\w~+/=-])|/[a-z]{2,8}/)"
@@ -16,7 +18,7 @@ static const char *const shapes[] = {
     "\\.(?<=[\\w-]{23}\\.)[\\w-]{6,7}\\.[\\w-]{27}",
     /* A long opaque value under a telling name, perhaps after a scheme such as Bearer. */
     "(?i)(?:authorization|token|secret|passw(?:or)?d|(?:api|access|secret)[_-]?key)" QUOTE BLANK
-    "[:=]" QUOTE BLANK QUOTE "(?:[a-z]{1,16}[ \\t]" BLANK ")?(?!" STAND_IN ")" OPAQUE "{20}",
+    "(?::=?|=>?)" QUOTE BLANK QUOTE SCHEME "(?!" STAND_IN ")" OPAQUE "{20}",
     "-----BEGIN [A-Z ]{0,32}PRIVATE KEY",
     /* Well-known prefixes. The digit tells a key from words joined by hyphens. */
     "\\b(?:sk-|gh[pousr]_|github_pat_|xox[abprs]-)(?=[\\w-]{0,64}\\d)[\\w-]{24}",
