@@ -235,6 +235,7 @@ TABLE
     refuses quota_bytes write_file '{"path":"b","content":"12345"}'
     has '"code":"quota"' '"retryable":false' '10 bytes'
     refuses quota_files write_file '{"path":"e/b","content":""}'
+    has 'no file tool deletes'
     [[ ! -e ws/b && ! -e ws/e ]]
     call 0 write_file '{"path":"b","content":"1234"}'
     refuses quota_files write_file '{"path":"c","content":""}'

@@ -125,6 +125,7 @@ root("absent")|docs.roots[0].path
 root("manual") + {tools: [{name: "search", description: "", command: ["true"]}]}|"search" is a name that "docs" takes
 .files.needsApproval = ["write"]|files.needsApproval[0]
 .files.deny = ["a/b"]|not a path
+.files.deny = [".."]|not a path
 . + {files: {readOnly: true}, shell: {}}|files.readOnly
 . + {driver: "podman", shell: {}}|shell.image
 .shell.allow = []|allows no command
@@ -225,6 +226,21 @@ CASES
     holds '(.tools | map(.reason) == ["approval_required", "bad_request", "approval_required", null])
         and (.warnings[0] | contains("--host"))'
     [[ $(cd "$WORKSPACE/files" && echo *) == 'free yes' ]]
+}
+
+@test "guests: a file tool is offered for approval only if allowed, and with the path that it leads to" {
+    configure '.files = {needsApproval: ["write_file"]}'
+    mkdir -m 700 "${WORKSPACE%/*}" "$WORKSPACE" "$WORKSPACE/files"
+    touch "$WORKSPACE/files/Makefile"
+    ln -s Makefile "$WORKSPACE/files/link"
+    own "${WORKSPACE%/*}"
+    script '{call: ([".git/config", "../x", "docs/../link"] | map(["host_write_file", {path: ., content: "new"}]))}' \
+        '{say: "Done."}'
+    spawn
+    hear '.name == "write_file" and .input == {path: "Makefile", content: "new"}'
+    say '{"id":"1","value":true}'
+    ends_with 0 '.tools | map(.reason) == ["denied", "outside_root", null]'
+    [[ $(<"$WORKSPACE/files/Makefile") == new ]]
 }
 
 @test "guests: a turn that is killed takes its command with it" {

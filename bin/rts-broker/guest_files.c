@@ -81,17 +81,23 @@ int guest_docs(struct call *call, jv input, jv *ret, struct rts_err *err)
     return run_operation(call, &argv, input, ret, err);
 }
 
+/* Nobody is asked about what the rules refuse, or shown a path that leads elsewhere. */
+static int run_if_approved(struct call *call, struct strv *argv, jv input, jv *ret,
+                           struct rts_err *err)
+{
+    AUTO_STRV check = { 0 };
+    strv_extend(&check, strv_list(argv));
+    STRV_ADD(&check, "--check", json_get_str(call->entry, "operation"));
+    JV_AUTO checked = jv_invalid();
+    if (guest_run(call, &check, input, &checked, err) < 0)
+        return -1;
+    jv arguments = json_peek(checked, "arguments");
+    return guest_approve(call, arguments, err) ?: run_operation(call, argv, arguments, ret, err);
+}
+
 int guest_files(struct call *call, jv input, jv *ret, struct rts_err *err)
 {
     jv files = json_peek(call->config, "files");
-    JSON_EACH(it, json_peek(files, "needsApproval")) {
-        if (!json_equal(it.value, json_peek(call->entry, "operation")))
-            continue;
-        if (guest_approve(call, input, err) < 0)
-            return -1;
-        break;
-    }
-
     AUTO_STRV argv = { 0 };
     strv_add(&argv, "rts-fs");
     if (guest_add_folder(call, &argv, err) < 0)
@@ -101,5 +107,8 @@ int guest_files(struct call *call, jv input, jv *ret, struct rts_err *err)
     if (json_has(files, "deny"))
         strv_add(&argv, "--no-deny");
     guest_add_each(&argv, "--deny", json_peek(files, "deny"));
+    JSON_EACH(it, json_peek(files, "needsApproval"))
+        if (json_equal(it.value, json_peek(call->entry, "operation")))
+            return run_if_approved(call, &argv, input, ret, err);
     return run_operation(call, &argv, input, ret, err);
 }

@@ -75,9 +75,18 @@ static int blame_path(const struct call *call, struct rts_err *err)
     return named ? refusal_at(err, call->path.data) : -1;
 }
 
-static int resolve(struct call *call, struct rts_err *err)
+/* The normal path no longer shows that a folder was meant. */
+static int check_ending(const struct tool *tool, const struct call *call, struct rts_err *err)
 {
-    if (root_resolve(call->root, buf_span(&call->path), &call->place, err) < 0)
+    struct span given = json_get_text(call->arguments, "path");
+    bool folder = given.len > 0 && strchr("/\\", given.data[given.len - 1]);
+    return folder && (tool->traits & WRITES) ? refuse(err, REFUSE_IS_FOLDER) : 0;
+}
+
+static int resolve(const struct tool *tool, struct call *call, struct rts_err *err)
+{
+    if (root_resolve(call->root, buf_span(&call->path), &call->place, err) < 0 ||
+        check_ending(tool, call, err) < 0)
         return blame_path(call, err);
     return 0;
 }
@@ -92,6 +101,21 @@ static int prepare(const struct tool *tool, const struct scope *scope, struct ca
                           &call->path, err);
 }
 
+/* The caller will have these approved and then send them, so the path must mean the same again. */
+static int report_arguments(struct call *call, jv *reply, struct rts_err *err)
+{
+    struct span path = buf_span(&call->place.path);
+    AUTO_BUF again = { 0 };
+    if (!text_is_utf8(path) || path_normalize(path, false, &again, err) < 0 ||
+        !span_eq(buf_span(&again), path))
+        return rts_fail_because(err, RTS_BAD_REQUEST, "invalid_path",
+                                "the path leads to a name that cannot be given plainly");
+    if (json_has(call->arguments, "path"))
+        json_set(&call->arguments, "path", path.len > 0 ? path : span_of("."));
+    json_set(reply, "arguments", call->arguments);
+    return 0;
+}
+
 /* Writers take turns, so that each edit and each count for the quota sees the one before. */
 static int run(const struct tool *tool, struct call *call, jv *reply, struct rts_err *err)
 {
@@ -99,7 +123,7 @@ static int run(const struct tool *tool, struct call *call, jv *reply, struct rts
     if (r < 0)
         return refuse_errno(err, r);
     if ((call->store && !(tool->traits & NO_INDEX) && store_load(call->store, err) < 0) ||
-        resolve(call, err) < 0)
+        resolve(tool, call, err) < 0)
         return -1;
     return tool->run(call, reply, err) < 0 ? blame_path(call, err) : 0;
 }
@@ -117,12 +141,17 @@ int dispatch(const struct options *options, struct scope *scope, jv *reply, stru
     CLEANUP(call_free) struct call call = { .options = options, .arguments = jv_object() };
     if (choose_tool(options, scope->policy, &tool, err) < 0)
         return -1;
+    if (options->check) {
+        if (scope_confine(scope, false, err) < 0 || prepare(tool, scope, &call, err) < 0)
+            return -1;
+        return resolve(tool, &call, err) ?: report_arguments(&call, reply, err);
+    }
     if (options->state && (tool->traits & (WRITES | OPERATION)))
         call.store = &scope->store;
 
     /* Landlock would take the terminal away, so a question has to come before it. */
     bool asks = !options->approved && str_in(tool->name, strv_list(&options->needs_approval));
-    if (asks && (prepare(tool, scope, &call, err) < 0 || resolve(&call, err) < 0 ||
+    if (asks && (prepare(tool, scope, &call, err) < 0 || resolve(tool, &call, err) < 0 ||
                  ask(tool, &call, err) < 0))
         return -1;
     if ((call.store && store_open(call.store, !(tool->traits & OPERATION), err) < 0) ||

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
+#include "tools/tools.h"
 
 static struct options given;
 static bool no_deny, no_ignore;
@@ -45,6 +46,8 @@ static const struct cli_option option_table[] = {
     { "needs-approval", "TOOL", "ask a person before this tool runs; may be repeated",
       .list = &given.needs_approval },
     { "approve", NULL, "a person has approved this call", .flag = &given.approved },
+    { "check", NULL, "check the call and print where its path leads; run nothing",
+      .flag = &given.check },
     { "quota-bytes", "N", "the most bytes that writes may leave in the root",
       .integer = &given.quota.bytes, .min = 1, .max = FS_MAX_QUOTA },
     { "quota-files", "N", "the same for files and folders", .integer = &given.quota.files, .min = 1,
@@ -97,7 +100,7 @@ static int refuse_from(const char *first, const char *needed, struct rts_err *er
 static int check_names(const char *option, const struct strv *names, struct rts_err *err)
 {
     for (size_t i = 0; i < names->len; i++)
-        if (str_in(names->items[i], STR_LIST("", ".", "..")) || strpbrk(names->items[i], "/\\"))
+        if (!tools_is_entry_name(names->items[i]))
             return rts_fail(err, RTS_USAGE, "--%s takes one name, not a path: \"%s\"", option,
                             names->items[i]);
     return 0;

@@ -18,7 +18,7 @@ struct options {
     int64_t max_read_lines, max_entries, max_matches, max_files_scanned;
     int64_t match_timeout_ms, max_file_bytes;
 
-    bool read_only, approved;
+    bool read_only, approved, check;
     struct strv denied, ignored, needs_approval;
     struct room quota;
 

@@ -41,7 +41,8 @@ static int check_quota(const struct call *call, size_t size, struct rts_err *err
         return r == -ECANCELED ? refuse_errno(err, r) : refuse(err, REFUSE_UNMEASURABLE);
     if (quota.files && used.files > quota.files - more.files)
         return rts_fail_because(err, RTS_QUOTA, "quota_files",
-                                "the quota of %" PRId64 " files and folders would be exceeded",
+                                "the quota of %" PRId64 " files and folders would be exceeded; "
+                                "no file tool deletes, so write to a file that exists",
                                 quota.files);
     if (quota.bytes && used.bytes > quota.bytes - more.bytes)
         return rts_fail_because(err, RTS_QUOTA, "quota_bytes",
@@ -126,9 +127,6 @@ int tool_write_file(const struct call *call, jv *reply, struct rts_err *err)
     struct span content = json_get_text(call->arguments, "content");
     if (content.len > FS_MAX_FILE_BYTES)
         return refuse_size(err, FS_MAX_FILE_BYTES);
-    struct span given = json_get_text(call->arguments, "path");
-    if (given.len > 0 && strchr("/\\", given.data[given.len - 1])) /* it was meant as a folder */
-        return refuse(err, REFUSE_IS_FOLDER);
     if (!call->place.missing && place_require_file(&call->place, err) < 0)
         return -1;
     if (holds_already(call, content))

@@ -29,7 +29,7 @@ static const struct field file_tool = {
 
 static int refine_entry_name(jv *value, struct rts_err *err)
 {
-    return field_require(!strpbrk(json_str(*value), "/\\"), "must be a name, not a path", err);
+    return field_require(tools_is_entry_name(json_str(*value)), "must be a name, not a path", err);
 }
 
 static const struct field entry_name = {

@@ -21,3 +21,9 @@ MUST_CHECK int tools_refine_root_name(jv *name, struct rts_err *err);
  */
 MUST_CHECK int tools_open_docs_root(const char *path, const char *const *forbidden,
                                     struct rts_err *err);
+
+/* Whether `name` could be one entry of a folder, as those of a deny list must. */
+static inline bool tools_is_entry_name(const char *name)
+{
+    return !str_in(name, STR_LIST("", ".", "..")) && !strpbrk(name, "/\\");
+}

@@ -121,7 +121,8 @@ test("a call that needs approval runs only with it, and as it was approved", asy
     assert.equal(await write_file.needsApproval(writing("./src/b")), false);
     assert.equal(contentOf(`${root}/src/b`), undefined);
     await write_file.execute(writing("src/b"));
-    for (const path of ["Makefile", "src/../Makefile", "src/..\\Makefile"])
+    fs.symlinkSync("..", `${root}/src/up`);
+    for (const path of ["Makefile", "src/../Makefile", "src/..\\Makefile", "src/up/Makefile"])
         await assert.rejects(write_file.execute(writing(path), { approved: "yes" }), {
             code: "approval_required",
         });

@@ -72,7 +72,6 @@ export class WorkspaceCheckpoints {
     /** Puts the files back as they were before `toTurn`, and forgets that turn and later ones. */
     async rewind(toTurn: number | string, options: RewindOptions = {}): Promise<RewindReport> {
         refuseUnknown("rewind", options, [...SESSION, "dryRun", "force"]);
-        // Left out, it would mean turn 0 to rts-fs, and undo everything.
         if (toTurn === undefined || toTurn === null) throw badConfig("rewind: needs a turn");
         const request = { toTurn, dryRun: options.dryRun, force: options.force };
         const { dryRun, restored, deleted, skipped } = await this.#ask<RewindReport>(

@@ -1,7 +1,6 @@
 // File tools for any agent loop; see rts-fs(1), which holds the rules.
-import { posix } from "node:path";
 import type { WorkspaceCheckpoints } from "./checkpoints.ts";
-import { badConfig, RtsError } from "./error.ts";
+import { badConfig } from "./error.ts";
 import { flag, flags, namedFlags, refuseUnknown } from "./flags.ts";
 import type { DocsRoot } from "./guest-tools.ts";
 import type { Awaitable } from "./host-calls.ts";
@@ -40,7 +39,7 @@ export interface FsToolInputs {
     grep: Paged & { pattern: string; path?: string; glob?: string; ignore_case?: boolean };
 }
 
-/** A function sees only valid arguments, with `path` in normal form. Only `false` waives. */
+/** A function sees only valid arguments, and the `path` that they lead to. Only `false` waives. */
 export type FsApprovals = {
     [Name in keyof FsToolInputs]?: boolean | ((input: FsToolInputs[Name]) => Awaitable<boolean>);
 };
@@ -110,28 +109,17 @@ function placeFlags(place: string | DocsPlace, options: FsToolOptions): string[]
     return ["--root", root, ...(checkpoints?.flags ?? [])];
 }
 
-/** Otherwise "src/../Makefile" would satisfy a function that looks for "src/". */
-function withNormalPath(input: ToolInput): ToolInput {
-    if (typeof input.path !== "string") return input;
-    return { ...input, path: posix.normalize(input.path.replaceAll("\\", "/")) };
-}
+/** Runs one tool, with more flags and with these arguments. */
+type Ask = <Result>(flags: string[], input: ToolInput) => Promise<Result>;
 
-/** `ask` runs the tool, with more flags and with these arguments. */
-async function prepare(
-    ask: (flags: string[], input: ToolInput) => Promise<string>,
-    name: string,
-    approval: Approval,
-    asked: ToolInput,
-): Promise<Call<string>> {
+async function prepare(ask: Ask, approval: Approval, asked: ToolInput): Promise<Call<string>> {
+    const running = (input: ToolInput) => async () => (await ask<{ text: string }>([], input)).text;
     if (approval === undefined || approval === false)
-        return { input: asked, needsApproval: false, run: () => ask([], asked) };
-    // With no terminal to ask at, rts-fs checks the call and then stops.
-    await ask(["--needs-approval", name], asked).catch((error) => {
-        if (!(error instanceof RtsError && error.code === "approval_required")) throw error;
-    });
-    const input = withNormalPath(asked);
+        return { input: asked, needsApproval: false, run: running(asked) };
+    // Otherwise "src/../Makefile", or a link in src, would satisfy a function that looks for "src/".
+    const { arguments: input } = await ask<{ arguments: ToolInput }>(["--check"], asked);
     const verdict = typeof approval === "function" ? await approval({ ...input } as never) : true;
-    return { input, needsApproval: verdict !== false, run: () => ask([], input) };
+    return { input, needsApproval: verdict !== false, run: running(input) };
 }
 
 /**
@@ -153,19 +141,17 @@ export function createFsTools(
         ...nameListFlags("ignore", options.ignore),
     ];
 
-    function caller(name: string, { sessionId, turn, signal }: CallContext) {
+    function caller(name: string, { sessionId, turn, signal }: CallContext): Ask {
         const whose = checkpoints ? [...flag("--session", sessionId), ...flag("--turn", turn)] : [];
-        return async (more: string[], input: ToolInput) => {
-            const command = fsCommand([...shared, ...whose, ...more, name], input);
-            return (await run<{ text: string }>(command, { ...rts, signal })).text;
-        };
+        return (more, input) =>
+            run(fsCommand([...shared, ...whose, ...more, name], input), { ...rts, signal });
     }
 
     const described = fsCommand([...shared, "--describe"]);
     return runSync<{ tools: ToolDescription[] }>(described, rts).tools.map(({ name, ...rest }) => {
         const approval = needsApproval[name as keyof FsApprovals];
         return defineTool({ name: prefix + name, ...rest }, options, (input, context) =>
-            prepare(caller(name, context), name, approval, input),
+            prepare(caller(name, context), approval, input),
         );
     });
 }
