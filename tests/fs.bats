@@ -38,10 +38,11 @@ load helpers/fs
 @test "fs: a file reads and searches the same however an editor saved it" {
     put clean 'café 😀\nend\n'
     put crlf 'café 😀\r\nend\r\n'
+    put cr 'café 😀\rend\r'
     put bom '\xef\xbb\xbfcafé 😀\nend'
     { printf '\xff\xfe' && iconv -f UTF-8 -t UTF-16LE ws/crlf; } >ws/le
     { printf '\xfe\xff' && iconv -f UTF-8 -t UTF-16BE ws/clean; } >ws/be
-    for name in clean crlf bom le be; do
+    for name in clean crlf cr bom le be; do
         gives '     1\tcafé 😀\n     2\tend' read_file "{\"path\":\"$name\"}"
         gives "$name:1: café 😀" grep '{"pattern":"^caf\\S \\W$","path":"'$name'"}'
     done
@@ -173,6 +174,9 @@ load helpers/fs
     refuses crlf edit_file '{"path":"dos.txt","old_string":"one\nTWO","new_string":"1"}'
     call 0 edit_file '{"path":"dos.txt","old_string":"one\r\ntwo","new_string":"1\r\n2"}'
     content_is dos.txt '\xef\xbb\xbf1\r\n2\r\n'
+    put mac.txt 'one\rtwo\r'
+    refuses crlf edit_file '{"path":"mac.txt","old_string":"one\ntwo","new_string":"two"}'
+    has 'has CR line'
     for content in 'a caf\xe9' 'a \x93quote\x94' '\xff\xfea\0b\0' '\xfe\xff\0a' 'a\0b\0'; do
         put other "$content"
         refuses not_utf8 edit_file '{"path":"other","old_string":"a","new_string":"b"}'
@@ -241,6 +245,7 @@ beta$ 1: Alpha beta
 nothing|gam+a 2: gamma 42
 [e-h]\\wm{2}a.[0-9]{2,} 2: gamma 42
 (nothing)?(4|x{9})(?!never)2 2: gamma 42
+^[\\w-.]+.[\\d-z]2 2: gamma 42
 gammax?\\s 2: gamma 42
 \\u00c9cole 4: École a.b
 \\x41lpha 1: Alpha beta
@@ -269,6 +274,7 @@ TABLE
     { echo needle && yes | head -c 1999993; } >ws/large
     { cat ws/large && echo; } >ws/too-large
     gives 'large:1: needle' grep '{"pattern":"needle"}'
+    gives '[Skipped 2 binary, large or refused files.]\n[No matches.]' grep '{"pattern":"thread"}'
     refuses binary grep '{"pattern":"needle","path":"binary"}'
     refuses file_size grep '{"pattern":"needle","path":"too-large"}'
 
@@ -416,6 +422,24 @@ TABLE
     call 0 write_file '{"path":"a","content":"x"}' --approve
     call 0 edit_file '{"path":"a","old_string":"x","new_string":"y"}'
     content_is a y
+}
+
+@test "fs: --check gives the arguments with the path that they lead to, and runs nothing" {
+    put src/a && put 'src\..\a' && put $'\xff'
+    ln -s .. ws/src/up
+    ln -s 'src\..\a' ws/sly
+    ln -s $'\xff' ws/odd
+    FS+=(--check --state undo)
+    call 0 write_file '{"path":"src/up/./Makefile","content":"y"}'
+    has '{"ok":true,"arguments":{"path":"Makefile","content":"y"}}'
+    call 0 list_dir '{"path":"src/up"}'
+    has '"arguments":{"path":"."}'
+    refuses denied read_file '{"path":"src/up/.git"}'
+    refuses arguments write_file '{"path":"a"}'
+    refuses not_a_file write_file '{"path":"new/","content":"y"}'
+    refuses invalid_path read_file '{"path":"sly"}'
+    refuses invalid_path read_file '{"path":"odd"}'
+    [[ ! -e ws/Makefile && ! -e undo ]]
 }
 
 # bats test_tags=once

@@ -37,16 +37,19 @@ static void add_replaced(struct buf *out, struct span text, struct span old, str
 /* read_file shows no CR, so a model cannot know that it should have sent them. */
 static int explain_absence(const struct edit *edit, struct span text, struct rts_err *err)
 {
-    struct span lf = span_of("\n"), crlf = span_of("\r\n");
-    AUTO_BUF with_crlf = { 0 };
-    add_replaced(&with_crlf, edit->old_text, lf, crlf);
-    if (span_find(text, buf_span(&with_crlf)))
-        return refuse(err, REFUSE_CRLF);
+    struct span lf = span_of("\n");
+    bool has_lf = span_find(text, lf);
+    struct span ending = span_of(has_lf ? "\r\n" : "\r");
+    enum refusal hint = has_lf ? REFUSE_CRLF : REFUSE_CR;
+    AUTO_BUF respelled = { 0 };
+    add_replaced(&respelled, edit->old_text, lf, ending);
+    if (span_find(text, buf_span(&respelled)))
+        return refuse(err, hint);
     if (edit->new_text.len > 0 && span_find(text, edit->new_text))
         return 0;
-    bool may_be_endings =
-        span_find(text, crlf) && span_find(edit->old_text, lf) && !span_find(edit->old_text, crlf);
-    return refuse(err, may_be_endings ? REFUSE_CRLF : REFUSE_NO_MATCH);
+    bool may_be_endings = span_find(text, ending) && span_find(edit->old_text, lf) &&
+                          !span_find(edit->old_text, ending);
+    return refuse(err, may_be_endings ? hint : REFUSE_NO_MATCH);
 }
 
 int64_t edit_apply(const struct edit *edit, struct span content, struct buf *ret,

@@ -109,6 +109,10 @@ static int find_in_folder(struct find *find, jv *reply, struct rts_err *err)
     buf_add_str(&find->start, find->start.len ? "/" : "");
     if (walk_folder(&walk, &find->call->place, err) < 0)
         return -1;
+    /* Otherwise a model would tell its user that the text is nowhere. */
+    if (walk.unread > 0 && find->page.next == 1)
+        page_note(&find->page, "Skipped %" PRId64 " binary, large or refused file%s.", walk.unread,
+                  walk.unread == 1 ? "" : "s");
     if (walk.too_deep)
         page_note(&find->page, "Folders more than %d deep were skipped.", RTS_MAX_FOLDER_DEPTH);
     if (walk.too_many)

@@ -44,6 +44,9 @@ static const struct {
     [REFUSE_CRLF] = { RTS_BAD_REQUEST, "crlf",
                       "old_string was not found; the file has CRLF line endings, so end the lines "
                       "of old_string and new_string with \\r\\n" },
+    [REFUSE_CR] = { RTS_BAD_REQUEST, "crlf",
+                    "old_string was not found; the file has CR line endings, so end the lines of "
+                    "old_string and new_string with \\r" },
     [REFUSE_TOO_DEEP] = { RTS_REFUSED, "too_deep", "new folders cannot be nested so deeply" },
     [REFUSE_DISK_FULL] = { RTS_QUOTA, "disk_full", "the disk is full; nothing was changed" },
     [REFUSE_UNMEASURABLE] = { RTS_QUOTA, "unmeasurable",

@@ -234,12 +234,23 @@ bool is_binary(struct span content)
     return memchr(content.data, '\0', MIN(content.len, (size_t)FS_BINARY_PROBE_BYTES));
 }
 
+/* Spreadsheets on a Mac can still save lines that end in CR alone. */
+static void mend_line_ends(struct buf *text)
+{
+    if (memchr(buf_str(text), '\n', text->len))
+        return;
+    for (size_t i = 0; i < text->len; i++)
+        if (text->data[i] == '\r')
+            text->data[i] = '\n';
+}
+
 int root_read_text(const struct root *root, int dir, const char *path, size_t max_bytes,
                    struct buf *into, struct rts_err *err)
 {
     if (root_read(root, dir, path, max_bytes, into, err) < 0)
         return -1;
     text_from_file(into);
+    mend_line_ends(into);
     if (root->policy != POLICY_DOCS)
         return 0;
     if (is_binary(buf_span(into)))

@@ -12,6 +12,22 @@
 #define AS_JAVASCRIPT \
     (PCRE2_ALT_BSUX | PCRE2_ALLOW_EMPTY_CLASS | PCRE2_MATCH_UNSET_BACKREF | PCRE2_DOLLAR_ENDONLY)
 
+enum { SHORT_TEXT_BYTES = 512 };
+
+/* JavaScript takes the hyphen of [\w-.] for itself, where PCRE2 sees a bad range. */
+static void quote_hyphens(struct buf *out, struct span pattern)
+{
+    for (size_t i = 0; i < pattern.len; i++) {
+        buf_add_char(out, pattern.data[i]);
+        if (pattern.data[i] != '\\' || i + 2 >= pattern.len)
+            continue;
+        char escaped = pattern.data[++i];
+        buf_add_char(out, escaped);
+        if (escaped && strchr("dDsSwW", escaped) && pattern.data[i + 1] == '-')
+            buf_add_char(out, '\\');
+    }
+}
+
 static int compile(struct span pattern, uint32_t options, struct regex *ret, struct rts_err *err)
 {
     options |= AS_JAVASCRIPT | PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C;
@@ -19,6 +35,11 @@ static int compile(struct span pattern, uint32_t options, struct regex *ret, str
     PCRE2_SIZE offset;
     pcre2_code *code =
         pcre2_compile((PCRE2_SPTR)pattern.data, pattern.len, options, &problem, &offset, NULL);
+    if (!code && problem == PCRE2_ERROR_CLASS_INVALID_RANGE) {
+        AUTO_BUF quoted = { 0 };
+        quote_hyphens(&quoted, pattern);
+        code = pcre2_compile((PCRE2_SPTR)quoted.data, quoted.len, options, &problem, &offset, NULL);
+    }
     if (!code) {
         char why[128] = "";
         pcre2_get_error_message(problem, (PCRE2_UCHAR *)why, sizeof why);
@@ -56,10 +77,28 @@ void regex_quote(struct buf *pattern, struct span text)
     }
 }
 
+static bool is_ascii(struct span text)
+{
+    uint64_t bits = 0, word;
+    size_t i = 0;
+    for (; i + sizeof word <= text.len; i += sizeof word) {
+        memcpy(&word, text.data + i, sizeof word);
+        bits |= word;
+    }
+    for (; i < text.len; i++)
+        bits |= (unsigned char)text.data[i];
+    return !(bits & 0x8080808080808080);
+}
+
 static int match(const struct regex *regex, struct span text)
 {
     PCRE2_SPTR subject = (PCRE2_SPTR)text.data;
-    int r = pcre2_match(regex->code, subject, text.len, 0, 0, regex->data, regex->limits);
+    int r = PCRE2_ERROR_JIT_BADOPTION;
+    /* On a short text, the checks that pcre2_match makes first cost more than the match. */
+    if (text.len <= SHORT_TEXT_BYTES && is_ascii(text))
+        r = pcre2_jit_match(regex->code, subject, text.len, 0, 0, regex->data, regex->limits);
+    if (r == PCRE2_ERROR_JIT_BADOPTION)
+        r = pcre2_match(regex->code, subject, text.len, 0, 0, regex->data, regex->limits);
     if (r == PCRE2_ERROR_JIT_STACKLIMIT)
         r = pcre2_match(regex->code, subject, text.len, 0, PCRE2_NO_JIT, regex->data,
                         regex->limits);
