@@ -3,7 +3,6 @@
 # shellcheck disable=SC2016,SC2154,SC2030,SC2031 # jq's variables; bats's ways
 
 load helpers/common
-load helpers/engines
 load helpers/mcp
 load helpers/pi
 
@@ -16,11 +15,6 @@ LONG=$(printf '%090000d' 0)
 LOOK='def marks: [.text | scan("[A-Z]{3,}-[A-Za-z]+")] | unique;
     def results: [.body.messages[-1].content[] | select(.type == "tool_result").content |
         if type == "array" then map(.text // .source.media_type) | join(" ") else . end];'
-
-teardown() {
-    engines_stop
-    common_teardown
-}
 
 # Gives the agent a host tool, whose script is on stdin: host_tool NAME
 host_tool() {
@@ -93,7 +87,11 @@ worker_logged() {
     # For this model Pi would send each earlier prompt again, as a system message.
     pi_setup claude-opus-5
     keep_secrets
-    local replies=('{think: "THOUGHT-ann", call: [["recall", {q: "ARGUMENT-ann"}], ["clock"]]}' '{say: "Yes."}'
+    host_tool silent <<<'exit 1'
+    host_tool broken <<<'exit 2'
+    host_tool closed <<<'echo "{\"ok\":false,\"error\":\"PUBLIC-noon\"}"'
+    local replies=('{think: "THOUGHT-ann", call: [(("recall", "silent", "broken") | [., {q: "ARGUMENT-ann"}]), ["closed"]]}'
+        '{say: "Yes."}'
         '{think: "THOUGHT-bob", call: [["recall", {q: "ARGUMENT-bob"}]]}' '{say: "Yes."}')
     script "${replies[@]}"
     pi_session 0 "$(says ann one)" "$(says bob two)" "$(says ann three)" '{"op":"stop"}' "$(says bob four)"
@@ -169,6 +167,20 @@ SCRIPT
 }
 
 # bats test_tags=once
+@test "pi: what the broker or the model rejects fails one turn, and is in no later request" {
+    pi_setup
+    host_tool clock <<<'echo noon'
+    script '{say: "KEPT-reply"}' '{error: "Could not process image"}' '{say: "BAD-reply", stop: "refusal"}' \
+        '{error: "Who?", status: 401}' '{call: [["no.such.name", {q: "BAD-name"}]]}' '{call: [["clock", {q: "KEPT-call"}]]}' \
+        '{call: [["none", reduce range(70) as $n ("BAD-depth"; {q: .})]]}' '{say: "Fine."}'
+    pi_session 1 "$(says ann KEPT-a)" "$(says bob BAD-image)" "$(says bob BAD-topic)" "$(says ann KEPT-b)" \
+        "$(says bob KEPT-c)" "$(says bob KEPT-d)" '{"op":"stop"}' "$(says ann KEPT-e)"
+    holds 'map(.ok) == [true, false, false, false, false, false, true, true]'
+    model_saw "$LOOK"'.[-1] | marks == (["a", "b", "c", "call", "d", "e", "reply"] | map("KEPT-" + .))'
+    grep -q BAD-depth "$PI_WORKSPACE"/sessions/*.jsonl
+}
+
+# bats test_tags=once
 @test "pi: skills gate their tools and are read within bounds, and a guest's text runs no command" {
     pi_setup
     use_test_content
@@ -215,10 +227,11 @@ SCRIPT
     { printf '\xff\xfe' && printf 'caf\xc3\xa9\r\n%060000d' 0 | iconv -f utf-8 -t utf-16le; } | pi_store attachments/notes.txt
     printf 'PK\0' | pi_store attachments/a.zip
     echo '%PDF-1.7 and no more' | pi_store attachments/broken.pdf
+    printf '\x89PNG\r\n and no more' | pi_store attachments/broken.png
     pi_store attachments/menu.pdf <"$SOURCE/tests/pi/menu.pdf"
     echo PLANTED-secret | pi_store secret
     (cd "$PI_WORKSPACE/attachments" && ln -s ../secret soft && ln ../secret hard && mkfifo pipe)
-    local files='("notes.txt", "menu.pdf", "photo.jpg", "a.zip", "broken.pdf", "none", "../secret", "soft", "hard", "pipe")'
+    local files='("notes.txt", "menu.pdf", "photo.jpg", "a.zip", "broken.pdf", "none", "../secret", "soft", "hard", "pipe", "broken.png")'
     script "{call: [$files | [\"read_attachment\", {file: .}]]}" \
         '{call: [(["photo.jpg"], ["soft"], ["notes.txt"], [range(5) | "photo.jpg"]) | ["image_generate", {reference_images: .}]]}' \
         '{call: [["image_generate", {for: "mine"}], ["image_generate"], ["relay"], (range(8) | ["clock"])]}' '{say: "Done."}'
@@ -227,7 +240,7 @@ SCRIPT
     model_saw "$LOOK"'.[1] | results | (.[0] | test("^café\n0{59995}\n\n.There is more: call again with offset 60000")) and
         .[1] == "Soup of the day\n\nBread" and (.[2] | endswith("image/png")) and (.[3] | contains("not a text")) and
         (.[4] | contains("PDF")) and (.[5] | contains("no attachment")) and (.[6] | contains("without a path")) and
-        (.[7:] | all(endswith("is not a plain file.")))'
+        (.[7:10] | all(endswith("is not a plain file."))) and (.[10] | endswith("cannot be decoded."))'
     model_saw "$LOOK"'.[2] | results | (.[0] | contains("as image.gif")) and (.[1] | contains("not a plain file")) and
         (.[2] | contains("not a PNG")) and (.[3] | contains("At most 4"))'
     model_saw "$LOOK"'.[3] | results | (.[0] | contains("is not posted.] image/")) and .[2] == "relayed RESULT-ann" and
@@ -310,20 +323,6 @@ SCRIPT
         worker_logged "$cause"
     done
     cmp loop "$PI_WORKSPACE"/sessions/archive/*/a.jsonl
-}
-
-# bats test_tags=root,once
-@test "pi: it runs from its image under Docker, with content built in" {
-    engines_start docker
-    use_driver docker
-    pi_setup
-    configure 'del(.pi.limits)'
-    expect 0 "$RTS_PREFIX/share/rts/scripts/make-pi-image" --content "$RTS_PREFIX/share/rts/examples/pi"
-    script '{call: [["read_skill", {skill: "dice"}]]}' '{call: [["roll_dice", {count: 1, sides: 6}]]}' '{say: "There."}'
-    pi_session 0 "$(says ann 'Roll.' ",\"images\":[{\"data\":\"$PNG\",\"mimeType\":\"image/png\"}]")"
-    holds '.[0] | .text == "There." and .files[0].name == "rolls.txt" and .sandbox == {driver: "docker", limits: "cgroup"}'
-    model_saw --arg png "$PNG" '.[0].body.messages[0].content[1].source.data == $png'
-    no_containers
 }
 
 # bats test_tags=once

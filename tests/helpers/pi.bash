@@ -7,17 +7,16 @@
 #   holds 'map(.text) == ["Hi.", null, "Hi."]'
 # shellcheck disable=SC2034,SC2154 # variables shared with bats and the test files
 
+load helpers/messages
+
 # scripts/test installs it where rts-session looks by default, so pi.workerDir need not be set.
 PI_WORKER=$RTS_PREFIX/libexec/rts/pi
 
 # Starts the scripted endpoint, and gives the config a pi section with the profile "default". Only
 # root can count on a cgroup. Sets $PI_WORKSPACE: pi_setup [MODEL]
 pi_setup() {
-    mkdir -p "$T/model"
-    : >"$T/model/requests.jsonl"
-    background node "$HELPERS/messages.mjs" "$T/model" </dev/null
-    eventually test -f "$T/model/url"
-    configure --arg url "$(<"$T/model/url")" --arg model "${1:-claude-sonnet-4-6}" --arg t "$T" '
+    messages_endpoint
+    configure --arg url "$MESSAGES_URL" --arg model "${1:-claude-sonnet-4-6}" --arg t "$T" '
         .allowHttp = true | .pi = {partyDir: "\($t)/party", profiles: {default: {model: $model}},
             upstream: $url, apiKey: {env: "MODEL_API_KEY"}, limits: {require: "none"}}'
     PI_WORKSPACE=$T/party/${CHANNEL//[^A-Za-z0-9_-]/_}/workspace

@@ -1,10 +1,19 @@
 import { expect, test } from "bun:test";
 import { sanitize } from "../../worker/pi/compaction/request.ts";
-import { forReader, forSummary, HIDDEN } from "../../worker/pi/privacy/projection.ts";
+import {
+    forReader,
+    forSummary,
+    HIDDEN,
+    PUBLIC_FAILURE,
+} from "../../worker/pi/privacy/projection.ts";
 import { holdsOthersPrivate, recordReader } from "../../worker/pi/privacy/readers.ts";
 import { assistant, call, entries, exchange, record, result, user } from "./messages.ts";
 
 const ANNS = { privateTo: "ann" };
+const failure = (details) => [
+    assistant(call("1", "recall", "SECRET")),
+    { ...result("1", "recall", "SECRET", details), isError: true },
+];
 const secrets = (value) => JSON.stringify(value).match(/SECRET/g)?.length ?? 0;
 
 // The history, and how many of its secrets Ann, Bob and a summary get.
@@ -14,6 +23,9 @@ test.each([
     ["a tagged memory call", exchange("1", "memory_add", ANNS), [2, 0, 0]],
     ["an untagged memory call", exchange("1", "memory_search"), [0, 0, 0]],
     ["an unanswered call", [assistant(call("1", "recall", "SECRET"))], [0, 0, 0]],
+    ["a call that failed before its tool answered", failure({}), [0, 0, 0]],
+    ["a tagged failure", failure(ANNS), [2, 0, 0]],
+    ["a public failure", failure(PUBLIC_FAILURE), [2, 2, 2]],
     ["a result whose call was compacted", [result("1", "recall", "SECRET", ANNS)], [1, 0, 0]],
     ["a null tag", exchange("1", "recall", { privateTo: null }), [0, 0, 0]],
     ["an empty tag", exchange("1", "recall", { privateTo: "" }), [0, 0, 0]],
@@ -74,6 +86,14 @@ test("projection: the running turn keeps its reasoning, which the API demands ba
     ];
     expect(forReader(messages, "ann")).toEqual(messages);
     expect(secrets(forSummary(messages, messages))).toBe(0);
+    expect(secrets(forReader([...messages, { role: "custom", content: "hi" }], "bob"))).toBe(0);
+});
+
+test("projection: only the running turn sees why a call failed, and later ones that it did", () => {
+    const messages = [user("hi"), ...failure({})];
+    expect(forReader(messages, "ann")).toEqual(messages);
+    const [, , seen] = forReader([...messages, user("next")], "bob");
+    expect(seen).toEqual({ ...result("1", "recall", HIDDEN), isError: true });
 });
 
 test("compaction: an exchange is paired across the cut, and its path is not listed", () => {

@@ -3,7 +3,8 @@
 /** The only place that outlives the sandbox. An earlier worker may have left anything in it. */
 export const WORKSPACE = "/workspace";
 export const SESSIONS_DIR = `${WORKSPACE}/sessions`;
-export const ATTACHMENTS_DIR = `${WORKSPACE}/attachments`;
+export const ATTACHMENTS = "attachments";
+export const ATTACHMENTS_DIR = `${WORKSPACE}/${ATTACHMENTS}`;
 
 export const CONTENT_FILE = process.env.SANDBOX_CONTENT ?? "/app/worker/content.ts";
 export const AGENT_DIR = process.env.PI_CODING_AGENT_DIR ?? "/tmp/pi-agent";

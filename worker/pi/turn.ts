@@ -12,6 +12,7 @@ import { exchangesOf, isMemoryExchange } from "./privacy/projection.ts";
 import { holdsOthersPrivate, recordReader } from "./privacy/readers.ts";
 import { Progress } from "./progress.ts";
 import type { Turn, TurnResult } from "./protocol.ts";
+import { isRejection, omitUnaccepted } from "./rejection.ts";
 import { cut, messageOf } from "./text.ts";
 import { imageBlock } from "./tools/result.ts";
 
@@ -78,6 +79,7 @@ async function converse(
     } finally {
         unsubscribe();
     }
+    if (reply && isRejection(reply)) omitUnaccepted(session);
     return reply;
 }
 

@@ -1,7 +1,9 @@
-// An operator's content, as for pi-roundtable-sandbox but for one import. The profile chooses.
+// An operator's content, which uses each name of the worker's module. The profile chooses.
 import { StringEnum } from "@earendil-works/pi-ai";
 import { defineTool } from "@earendil-works/pi-coding-agent";
-import { contributionExtension, saveToOutbox, toolText } from "rts-pi-worker";
+import { contributionExtension } from "pi-roundtable-sandbox";
+import { toolText } from "rts-pi-worker";
+import { saveToOutbox } from "rts-plugin";
 import { Type } from "typebox";
 
 const tool = (name, execute, parameters = Type.Object({})) =>

@@ -7,8 +7,13 @@ const piAi = () =>
         "../node_modules/@earendil-works/pi-coding-agent/dist/core/extensions/pi-ai-extension-view.js"
     );
 
+const api = () => import("../api.ts");
+
 const MODULES: Record<string, () => Promise<object>> = {
-    "rts-pi-worker": () => import("../api.ts"),
+    "rts-pi-worker": api,
+    // Content that was written for the first needs no change, even after a search and replace.
+    "pi-roundtable-sandbox": api,
+    "rts-plugin": api,
     "@earendil-works/pi-coding-agent": () => import("@earendil-works/pi-coding-agent"),
     "@earendil-works/pi-agent-core": () => import("@earendil-works/pi-agent-core"),
     "@earendil-works/pi-ai": piAi,

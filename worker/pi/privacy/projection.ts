@@ -10,6 +10,9 @@ export const HIDDEN = "[private, hidden]";
 /** pi-roundtable's own. They are about one person, so without a tag they are nobody's. */
 const MEMORY_TOOLS = new Set(["memory_add", "memory_search", "memory_remove"]);
 
+/** The details of a failure that its tool has vouched for as public. */
+export const PUBLIC_FAILURE = Object.freeze({ publicFailure: true });
+
 /** A tool call with its result. A dead worker or a compaction may have left only one of them. */
 export interface Exchange {
     id: string;
@@ -58,9 +61,12 @@ export function forReader(
     messages: readonly AgentMessage[],
     reader: string | undefined,
 ): AgentMessage[] {
-    const hidden = hiddenIds(messages, reader);
-    const turnStart = messages.findLastIndex(({ role }) => role === "user");
-    return messages.flatMap((message, index) => project(message, hidden, index > turnStart));
+    // An extension can start a turn with a message of its own in place of the guest's.
+    const start = messages.findLastIndex(({ role }) => role === "user" || role === "custom") + 1;
+    return [
+        ...project(messages.slice(0, start), messages, reader, false),
+        ...project(messages.slice(start), messages, reader, true),
+    ];
 }
 
 /** A part of `whole` for a summary, which everyone will read. An exchange may span the part's end. */
@@ -68,17 +74,30 @@ export function forSummary(
     part: readonly AgentMessage[],
     whole: readonly AgentMessage[],
 ): AgentMessage[] {
-    const hidden = hiddenIds(whole, undefined);
-    return part.flatMap((message) => project(message, hidden, false));
+    return project(part, whole, undefined, false);
 }
 
-// Only its result tells whether a call was private, so one without a result is taken to be.
-function hiddenIds(messages: readonly AgentMessage[], reader: string | undefined): Set<string> {
-    const isHidden = (exchange: Exchange) => !exchange.result || isPrivateFrom(exchange, reader);
-    return new Set(exchangesOf(messages).flatMap((each) => (isHidden(each) ? [each.id] : [])));
+// Only its tool's answer tells whether a call was private, so one that had none is taken to be. The
+// running turn still sees why a call failed.
+function project(
+    part: readonly AgentMessage[],
+    whole: readonly AgentMessage[],
+    reader: string | undefined,
+    isRunning: boolean,
+): AgentMessage[] {
+    const isHidden = (each: Exchange) =>
+        !each.result || isPrivateFrom(each, reader) || (!isRunning && failedUnmarked(each.result));
+    const hidden = new Set(exchangesOf(whole).flatMap((each) => (isHidden(each) ? [each.id] : [])));
+    return part.flatMap((message) => redact(message, hidden, isRunning));
 }
 
-function project(message: AgentMessage, hidden: Set<string>, reasoning: boolean): AgentMessage[] {
+/** Such as for bad arguments, at a skill's gate, or because the tool threw. */
+function failedUnmarked(result: ToolResultMessage): boolean {
+    const isPublic = isObject(result.details) && result.details.publicFailure === true;
+    return result.isError && !isPublic && tagOf(result) === undefined;
+}
+
+function redact(message: AgentMessage, hidden: Set<string>, reasoning: boolean): AgentMessage[] {
     switch (message.role) {
         case "system": // may hold another turn's memory
             return [];
@@ -114,7 +133,9 @@ function hideCall(block: Block, hidden: Set<string>): Block {
     return { type: "toolCall", id: block.id, name: block.name, arguments: { hidden: HIDDEN } };
 }
 
-function hideResult({ toolCallId, toolName, timestamp }: ToolResultMessage): ToolResultMessage {
+function hideResult(result: ToolResultMessage): ToolResultMessage {
+    const { toolCallId, toolName, timestamp } = result;
+    const isError = failedUnmarked(result);
     const content = [{ type: "text" as const, text: HIDDEN }];
-    return { role: "toolResult", toolCallId, toolName, content, isError: false, timestamp };
+    return { role: "toolResult", toolCallId, toolName, content, isError, timestamp };
 }

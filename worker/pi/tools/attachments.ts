@@ -3,7 +3,7 @@
 
 import fs from "node:fs";
 import { join } from "node:path";
-import { defineTool } from "@earendil-works/pi-coding-agent";
+import { defineTool, resizeImage } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import {
     ATTACHMENT_PAGE_CHARS,
@@ -29,11 +29,12 @@ export const readAttachment = defineTool({
     async execute(_id, { file, offset = 0 }) {
         const bytes = attachment(file, MAX_ATTACHMENT_BYTES);
         const mimeType = imageType(bytes);
-        if (mimeType)
-            return {
-                content: [imageBlock({ data: bytes.toString("base64"), mimeType })],
-                details: {},
-            };
+        if (mimeType) {
+            // Pi would pass on a tool's image that it cannot decode, and the API would refuse it.
+            const image = await resizeImage(bytes, mimeType);
+            if (!image) throw new Error(`${file} is an image that cannot be decoded.`);
+            return { content: [imageBlock(image)], details: {} };
+        }
         const isPdf = bytes.toString("latin1", 0, 5) === "%PDF-";
         const text = isPdf ? await pdfText(bytes, offset + ATTACHMENT_PAGE_CHARS) : decode(bytes);
         if (text === undefined) throw new Error(`${file} is not a text, a PDF or an image.`);

@@ -6,6 +6,7 @@ import { ask, inSlot } from "../broker.ts";
 import { currentTurn } from "../current.ts";
 import { imageExtension } from "../files.ts";
 import { saveToOutbox } from "../outbox.ts";
+import { PUBLIC_FAILURE } from "../privacy/projection.ts";
 import { ToolAnswer } from "../protocol.ts";
 import { isObject, messageOf } from "../text.ts";
 import { referenceImages } from "./attachments.ts";
@@ -39,7 +40,9 @@ function inputFor(name: string, params: unknown): unknown {
 
 // Nothing here throws: Pi would make a result of the error, and that one would have no tag.
 function resultOf({ ok, text, error, image, privateTo }: ToolAnswer): AgentToolResult<unknown> {
-    const details = privateTo === undefined ? {} : { privateTo };
+    // A command that crashes may exit as one that refuses does, but it gives no reason.
+    const untagged = !ok && error ? PUBLIC_FAILURE : {};
+    const details = privateTo === undefined ? untagged : { privateTo };
     if (!ok) return { content: [textBlock(error || "The tool failed.")], details, isError: true };
 
     const content: AgentToolResult["content"] = text ? [textBlock(text)] : [];

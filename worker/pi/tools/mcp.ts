@@ -14,6 +14,7 @@ import {
 import { MCP_CALL_TIMEOUT_MS, MCP_CONNECT_TIMEOUT_MS } from "../bounds.ts";
 import { brokerFetch, inSlot } from "../broker.ts";
 import { BROKER_URL } from "../places.ts";
+import { PUBLIC_FAILURE } from "../privacy/projection.ts";
 import type { McpServer } from "../protocol.ts";
 import { messageOf } from "../text.ts";
 
@@ -42,7 +43,8 @@ function definitionOf(tool: Tool, link: Link): ToolDefinition {
             const input = params as Record<string, unknown>; // Pi has checked it by the schema
             const result = await inSlot(() => link.call(tool.name, input, signal));
             const { content } = await limitMcpContent(toLlmContent(result));
-            return { content, details: {}, isError: result.isError === true };
+            const isError = result.isError === true;
+            return { content, details: isError ? PUBLIC_FAILURE : {}, isError };
         },
     };
 }
