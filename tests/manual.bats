@@ -2,6 +2,7 @@
 # The manual against the programs.
 
 load helpers/common
+load helpers/mcp
 
 # A section of a page, as plain text.
 section() {
@@ -57,4 +58,75 @@ section() {
         ran=$((ran + 1))
     done
     ((ran > 0))
+}
+
+# A guide's example: example PAGE LANGUAGE [N]
+example() {
+    awk -v fence="\`\`\`$2" -v n="${3:-1}" '/^```/ { on = $0 == fence && ++seen == n; next } on' \
+        "$RTS_PREFIX/share/doc/rts/$1" | grep .
+}
+
+# bats test_tags=once
+@test "manual: the examples of mcp.md and precheck.md reach a server" {
+    mcp_server sdk
+    printf %s "$KEY" | tee mcp/key wiki.key >wx.key
+    local_config() {
+        example "$1" json | sed -e "s|https://example.com/mcp|$MCP_URL/stateless|" -e "s|/etc/rts|$T|" >part.json
+        configure --slurpfile part part.json '. + $part[0]'
+    }
+
+    local_config mcp.md
+    expect 0 bash -eo pipefail -c "$(example mcp.md sh)"
+    holds 'any(.remoteName == "find-pages")'
+    configure --argjson tools "$output" '.mcp[0].tools = $tools'
+    expect 0 rts-broker --check
+
+    local_config precheck.md
+    example precheck.md js >rain.mjs
+    expect 0 bash -c "$(example precheck.md sh)"
+    holds '.wake and (.context | startswith("4 mm on 2"))'
+}
+
+# bats test_tags=root,once
+@test "manual: operations.md sets up a service, watches it, backs it up and erases it" {
+    needs_root "adds an account and units, in a mount namespace"
+    endpoint
+    {
+        # There is no terminal for init to ask on and no systemd to start a unit, and a new uid
+        # would leave its cgroups on the machine.
+        cat <<'EOF'
+mkdir -p etc/{logrotate.d,systemd/system}
+cp -a /etc/{passwd,group,alternatives} etc
+mount --bind etc /etc
+for place in /var/{lib,log,backups}; do mount -t tmpfs -o mode=755 none "$place"; done
+rts() { if [[ $1 == init ]]; then command rts "$@" --model m --model-url "$0"; else command rts "$@"; fi; }
+systemctl() { command systemctl --root=/ "$1" "${@:3}"; }
+useradd() { command useradd --non-unique --uid 65534 "$@"; }
+EOF
+        example operations.md sh 2 | sed "s|/usr/local|$RTS_PREFIX|"
+        echo 'rts chat --channel discord:1234 --speaker 42 <<<hello'
+        example operations.md sh 3
+        # The table of rts-state's commands. Its first restore is for a new machine.
+        grep -oP '^\|[^|]+\|`\Krts-state [^`]+' "$RTS_PREFIX/share/doc/rts/operations.md" |
+            sed 's|^rts-state restore rts|rm -r /var/lib/rts/workspaces/*; &|'
+        echo 'test -L /etc/systemd/system/timers.target.wants/rts-backup.timer'
+    } >steps
+    PATH=$PATH:/usr/sbin expect 0 unshare -m bash -eo pipefail -c "$(<steps)" "$MODEL_URL" </dev/null
+    [[ $output == *"m answered"*"Hello there."*"1 turn "*$'\n0\ntrue\n'*'"exchanges":1'*'"erased":true'*'"expiredChannels":0'* ]]
+}
+
+# bats test_tags=once
+@test "manual: its links, and the paths that architecture.md names, lead somewhere" {
+    cd "$SOURCE"
+    while IFS=: read -r page link; do
+        target=${link%%#*}
+        if [[ -n $target ]]; then target=$(dirname "$page")/$target; else target=$page; fi
+        [[ -e $target ]] || fail "$page links to $link"
+        [[ $link != *'#'* ]] ||
+            sed -nE '/^#+ /{s/^#+ //; s/[^[:alnum:] _-]//g; s/ /-/g; p}' "$target" | grep -qixF -- "${link#*#}" ||
+            fail "$page links to $link, which is no heading"
+    done < <(grep -oP '\]\(\K(?!https?:)[^) ]+(?=\))' README.md share/doc/*.md)
+    while read -r path; do
+        compgen -G "$path" >/dev/null || fail "architecture.md names $path"
+    done < <(grep -oP '`\K(bin|libcommon|scripts|share|tests|worker)/[^`< ]+' share/doc/architecture.md)
 }

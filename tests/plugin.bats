@@ -75,6 +75,11 @@ teardown() {
 }
 
 # bats test_tags=once
+@test "plugin: the examples of plugin.md run" {
+    node_suite guide
+}
+
+# bats test_tags=once
 @test "plugin: the discord.js example runs" {
     ln -s "$SOURCE"/share/plugin/node_modules/{discord.js,ws} node_modules
     "${BUN[0]}" build --no-bundle node_modules/rts-plugin/examples/discord/bot.ts >bot.mjs

@@ -4,6 +4,7 @@ import fs from "node:fs";
 import { test } from "node:test";
 import { ModelRuntime } from "@earendil-works/pi-coding-agent";
 import { fetchText, SandboxResearchWorker, ScopedSandboxDelegator } from "rts-plugin";
+import { runExample } from "./example.mjs";
 import { agentDirWith, bodies, MODEL, resultsShown, systemPrompt, toolsOffered } from "./pi.mjs";
 import {
     descendants,
@@ -244,4 +245,26 @@ test("a wrong option is refused by name, before any model call", async () => {
     for (const [more, message] of later)
         await assert.rejects(research(more), { code: "bad_config", message });
     assert.deepEqual(modelRequests(), []);
+});
+
+test("the example of plugin.md reports", async () => {
+    const reports = [];
+    process.env.PI_CODING_AGENT_DIR = agentDir;
+    const names = {
+        agentDir,
+        workDir,
+        target: "web",
+        deliver: (_job, outcome) => reports.push(outcome),
+        logger: console,
+        yourSearch: base.search,
+    };
+    const { delegator } = await runExample("plugin.md", "yourSearch", names, {
+        "new ScopedSandboxDelegator": "export const delegator = $&",
+    });
+    script({ call: [searching(), fetching("http://site.test/page")] }, { say: "Owls hoot." });
+    const author = { id: "42", name: "Mia", tier: "member", principalId: "p" };
+    delegator.start({ channel: "discord:1", target: "web", author, title: "T", task: "Owls?" });
+    await delegator.idle();
+    assert.deepEqual(reports, [{ ok: true, report: "Owls hoot." }]);
+    assert.match(resultsShown().join(), /found owls.*They hoot/s);
 });
