@@ -1,7 +1,6 @@
 /*
- * An echo guard holds back exactly what could be the start of its secret. A client that can put
- * text in a response, and see where the stream is cut, could use that to guess the secret a byte
- * at a time. So while bytes are flowing we hold back a fixed margin, whatever they are.
+ * While bytes are flowing we hold back a fixed margin, so that a short response which echoes a
+ * secret is refused whole. Once they pause, only what the echo guards hold still waits.
  */
 #include "screen.h"
 

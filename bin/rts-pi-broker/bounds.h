@@ -50,7 +50,7 @@
 #define PI_MAX_ANSWER_HEADERS 48
 /* After its last event a stream gets this long to end, so that its connection can be kept. */
 #define PI_STREAM_END_MS 1000
-/* Text that could be the start of the key waits for the next delta once it is this long. */
+/* An unfinished token could be the start of the key. Once it is this long, its delta waits. */
 #define PI_SUSPECT_TEXT_BYTES 8
 
 /* A tool's response. */

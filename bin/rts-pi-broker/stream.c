@@ -62,6 +62,20 @@ static int see_event(struct stream *stream, struct span data)
     return 0;
 }
 
+/* A token may go on for ever, so an event also goes once the guard has passed all of its text. */
+static void clear_events(struct stream *stream)
+{
+    size_t held = stream->said.held.len;
+    if (held < PI_SUSPECT_TEXT_BYTES) {
+        stream->cleared = stream->events.at;
+        stream->mark = 0;
+    } else if (!stream->mark || stream->said_bytes - (int64_t)held >= stream->said_at_mark) {
+        stream->cleared = stream->mark ?: stream->cleared;
+        stream->mark = stream->events.at;
+        stream->said_at_mark = stream->said_bytes;
+    }
+}
+
 /* Reads on to the end of `body`, or of the stream. -EPERM for an echo. */
 static int read_events(struct stream *stream, struct span body)
 {
@@ -69,8 +83,7 @@ static int read_events(struct stream *stream, struct span body)
     while (!stream->ended && sse_next(&stream->events, body, &data)) {
         if (see_event(stream, buf_span(&data)) < 0)
             return -EPERM;
-        if (stream->said.held.len < PI_SUSPECT_TEXT_BYTES)
-            stream->cleared = stream->events.at;
+        clear_events(stream);
     }
     return 0;
 }
@@ -100,6 +113,7 @@ int stream_pass(struct stream *stream, struct buf *body, struct buf *out, struct
                         BROKER_MAX_FRAME_BYTES);
     add_with_plain_line_ends(stream, cleared, out);
     sse_consume(&stream->events, body, cleared.len);
+    stream->mark -= stream->mark ? cleared.len : 0;
     stream->cleared = 0;
     if (stream->ended)
         buf_resize(body, 0);

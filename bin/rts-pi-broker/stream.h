@@ -14,6 +14,8 @@ struct stream {
     struct sse events;
     struct echo_guard said; /* the deltas of the current block, joined */
     size_t cleared;         /* how much of the body may go */
+    size_t mark;            /* the end of an event that waits, or 0 */
+    int64_t said_at_mark;
     bool after_cr;
 
     bool ended; /* by message_stop, or by `error` */

@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <sys/param.h>
 
 enum {
     /* Anything shorter turns up in honest text, and protects nothing. */
@@ -14,7 +15,14 @@ enum {
     URL_LAYERS = 3,
     /* What a stream holds back for one byte of a secret: two hex digits under a few escapes. */
     HELD_PER_BYTE = 256,
+    /* And with no escapes: more than hex and its line breaks. */
+    PLAIN_HELD_PER_BYTE = 6,
+    /* Base64 and hex are wrapped at 60 columns or more. */
+    SHORTEST_WRAPPED_LINE = 48,
 };
+
+/* What the usual secrets are made of, and every encoding of any. */
+#define TOKEN_PUNCTUATION "+/-_.=~%\\"
 
 /* What local servers tell their users to send. Ollama's own answers contain the first. */
 static const char *const placeholders[] = {
@@ -22,7 +30,6 @@ static const char *const placeholders[] = {
 };
 
 struct needles {
-    bool (*test)(struct span text, struct span needle);
     struct span raw;
     struct buf hex, base64[3];
 };
@@ -73,29 +80,18 @@ static void unwrap(struct span text, struct buf *plain)
     buf_resize(plain, length);
 }
 
-static bool contains(struct span text, struct span needle)
-{
-    return span_find(text, needle) != NULL;
-}
-
-/* Whether all of `text` is the start of `needle`. */
-static bool begins(struct span text, struct span needle)
-{
-    return text.len > 0 && text.len <= needle.len && memcmp(text.data, needle.data, text.len) == 0;
-}
-
 static bool holds_needle(const struct needles *needles, struct span text)
 {
-    if (needles->test(text, needles->raw))
+    if (span_find(text, needles->raw))
         return true;
     AUTO_SECRET plain = { 0 };
     unwrap(text, &plain);
     for (size_t i = 0; i < ARRAY_LEN(needles->base64); i++)
-        if (needles->test(buf_span(&plain), buf_span(&needles->base64[i])))
+        if (span_find(buf_span(&plain), buf_span(&needles->base64[i])))
             return true;
     for (size_t i = 0; i < plain.len; i++)
         plain.data[i] = (char)tolower((unsigned char)plain.data[i]);
-    return needles->test(buf_span(&plain), buf_span(&needles->hex));
+    return span_find(buf_span(&plain), buf_span(&needles->hex)) != NULL;
 }
 
 /* Each gives the length of the escape at the start of `text` and its byte, or 0 if none. */
@@ -174,7 +170,7 @@ bool secret_is_echoed(struct span secret, struct span text)
 {
     if (!is_worth_hiding(secret))
         return false;
-    CLEANUP(needles_wipe) struct needles needles = { .test = contains };
+    CLEANUP(needles_wipe) struct needles needles = { 0 };
     needles_make(secret, &needles);
     return holds_needle_in_json(&needles, text);
 }
@@ -196,41 +192,57 @@ void secret_mask(struct span secret, struct span text, struct buf *out)
     buf_add(out, spans_words ? span_of("[masked]") : buf_span(&masked));
 }
 
-/* Where the last stretch of bytes that some spelling of the secret could hold starts. */
-static size_t last_word(struct span secret, struct span text)
+static bool fits_token(char c)
+{
+    return isalnum((unsigned char)c) || (c && strchr(TOKEN_PUNCTUATION, c));
+}
+
+/* Where the token that ends at `end` starts. */
+static size_t token_start(struct span text, size_t end)
+{
+    while (end > 0 && fits_token(text.data[end - 1]))
+        end--;
+    return end;
+}
+
+/* Where the last token starts, with the lines that it may have been wrapped from. */
+static size_t wrapped_token_start(struct span text)
+{
+    for (size_t start = token_start(text, text.len);;) {
+        size_t end = start;
+        end -= end > 0 && text.data[end - 1] == '\n';
+        end -= end > 0 && text.data[end - 1] == '\r';
+        size_t before = token_start(text, end);
+        if (end - before < SHORTEST_WRAPPED_LINE)
+            return start;
+        start = before;
+    }
+}
+
+/* Where the last word starts, or with `spaces` the last line. */
+static size_t printable_start(struct span text, bool spaces)
 {
     size_t start = text.len;
-    while (start > 0 && text.len - start < HELD_PER_BYTE * secret.len) {
-        char c = text.data[start - 1];
-        bool fits = isalnum((unsigned char)c) || (c && strchr("+/-_%\\\r\n", c)) ||
-                    memchr(secret.data, c, secret.len);
-        /* Base64 is wrapped, but never with an empty line, which is how an event ends. */
-        struct span rest = span_from(text, start - 1);
-        if (!fits || span_starts(rest, "\n\n") || span_starts(rest, "\n\r\n"))
-            break;
+    while (start > 0 && text.data[start - 1] >= (spaces ? ' ' : '!') && text.data[start - 1] <= '~')
         start--;
-    }
-    while (start < text.len && (text.data[start] == '\n' || text.data[start] == '\r'))
-        start++;
     return start;
 }
 
-/* How much of `text` cannot be part of an echo that later bytes complete. */
+/*
+ * How much of `text` cannot be part of an echo that later bytes complete. A guest may choose the
+ * text and see where it is cut, so none of it is compared with the secret: that would let the
+ * secret be guessed a byte at a time.
+ */
 static size_t settled_length(struct span secret, struct span text)
 {
-    CLEANUP(needles_wipe) struct needles needles = { .test = begins };
-    needles_make(secret, &needles);
-    size_t start = last_word(secret, text);
-    struct span word = span_from(text, start);
-    /* What an escape stands for may depend on bytes that are yet to come. */
-    if (memchr(word.data, '\\', word.len) || memchr(word.data, '%', word.len))
-        return start;
-    /* No spelling is longer than hex with a line break after each digit. */
-    if (word.len > 6 * secret.len)
-        start = text.len - 6 * secret.len;
-    while (start < text.len && !holds_needle(&needles, span_from(text, start)))
-        start++;
-    return start;
+    struct span tail = span_from(text, text.len - MIN(text.len, HELD_PER_BYTE * secret.len));
+    size_t start = wrapped_token_start(tail);
+    if (token_start(secret, secret.len) > 0)
+        start = MIN(start, printable_start(tail, memchr(secret.data, ' ', secret.len)));
+    struct span end = span_from(tail, start);
+    if (memchr(end.data, '\\', end.len) || memchr(end.data, '%', end.len))
+        return text.len - end.len;
+    return text.len - MIN(end.len, PLAIN_HELD_PER_BYTE * secret.len + SHORTEST_WRAPPED_LINE);
 }
 
 int echo_guard_pass(struct echo_guard *guard, struct span bytes, bool last, struct buf *out)

@@ -43,8 +43,10 @@ struct echo_guard {
 };
 
 /*
- * Takes the next bytes, and appends to `out` all so far but an end that could be the start of an
- * echo. With `last`, nothing is held back. -EPERM once the secret has shown; stop there.
+ * Takes the next bytes, and appends to `out` all so far but the last token, which could be the
+ * start of an echo. For a secret with unusual punctuation that is the last word, and with spaces
+ * the last line. Only that and its length decide what waits, and nothing does after an empty line
+ * or with `last`. -EPERM once the secret has shown; stop there.
  */
 MUST_CHECK int echo_guard_pass(struct echo_guard *guard, struct span bytes, bool last,
                                struct buf *out);

@@ -63,6 +63,21 @@ static bool is_caught_in_pieces(struct span secret, struct span text, size_t siz
     return false;
 }
 
+/* A secret of the same length and kind, which differs in every letter and digit. */
+static bool is_cut_alike_for_another(struct span secret, struct span text)
+{
+    AUTO_BUF other = { 0 };
+    for (size_t i = 0; i < secret.len; i++) {
+        char c = secret.data[i];
+        buf_add_char(&other, (char)(!strchr(ALPHABET_ALNUM, c) ? c : c == 'q' ? 'z' : 'q'));
+    }
+    CLEANUP(echo_guard_free) struct echo_guard right = { .secret = secret };
+    CLEANUP(echo_guard_free) struct echo_guard wrong = { .secret = buf_span(&other) };
+    AUTO_BUF passed = { 0 };
+    return echo_guard_pass(&right, text, false, &passed) < 0 ||
+           echo_guard_pass(&wrong, text, false, &passed) < 0 || right.held.len == wrong.held.len;
+}
+
 static void fuzz(struct span input)
 {
     struct rts_err err = { 0 };
@@ -81,7 +96,10 @@ static void fuzz(struct span input)
         continue;
     REQUIRE(secret_is_echoed(buf_span(&secret), buf_span(&text)));
 
-    REQUIRE(is_caught_in_pieces(buf_span(&secret), buf_span(&text), 1 + text.len / 16));
+    /* A stream holds back only so much for each byte of the secret. */
+    if (text.len <= 256 * secret.len)
+        REQUIRE(is_caught_in_pieces(buf_span(&secret), buf_span(&text), 1 + text.len / 16));
+    REQUIRE(is_cut_alike_for_another(buf_span(&secret), (struct span){ text.data, text.len / 2 }));
 
     AUTO_BUF masked = { 0 };
     secret_mask(buf_span(&secret), buf_span(&text), &masked);

@@ -206,6 +206,18 @@ await run({
             const words = events.map((one) => one.delta?.text ?? "").join("");
             assert.ok(reply.say ? words === reply.say.join("") : words.length >= KEY.length);
         }
+
+        // What waits does not tell a right guess from a wrong one, and a long token flows.
+        const passed = async (...deltas) => {
+            script({ raw: [BEGIN, ...deltas.map(delta)] });
+            const events = eventsOf((await broker.ask(MESSAGES, STREAM)).text);
+            return events.map((one) => one.delta?.text ?? "").join("");
+        };
+        assert.equal(await passed("It is ", KEY.slice(0, 9)), "It is ");
+        assert.equal(await passed("It is ", `${KEY.slice(0, 8)}Q`), "It is ");
+        assert.ok((await passed(...Array(20).fill("x".repeat(500)))).length >= 8000);
+        const wrapped = Buffer.from("-".repeat(40) + KEY).toString("base64");
+        assert.equal(await passed("See:\n", `${wrapped.slice(0, 64)}\n`, wrapped[64]), "See:\n");
     },
 
     async deadlines() {
