@@ -315,8 +315,9 @@ victim_is_whole() {
     cp plain.json "$RTS_CONFIG"
 
     chmod 0 "$W/outbox/m1"
-    expect 2 rts-state check
-    holds '(.problems[0].message | contains("closed")) and any(.warnings[]; contains("outbox/m1"))'
+    expect 0 rts-state check
+    holds 'any(.warnings[]; contains("outbox/m1"))'
+    [[ $(stat -c %a "$W/outbox/m1") == 0 ]]
     chmod 700 "$W/outbox/m1"
     mv "$HOME_DIR" party/test_renamed
     expect 2 rts-state check

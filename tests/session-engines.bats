@@ -23,11 +23,11 @@ setup() { session_setup; }
 
 keeps_a_worker() {
     use_driver "$1"
-    configure 'del(.pi.workerDir, .pi.entrypoint, .pi.limits)'
+    configure 'del(.pi.workerDir, .pi.entrypoint, .pi.limits) | .pi.maxDiskBytes = 10000000'
     CHANNEL='test:Über, "Lobby"'
     open_session
     exchange "$(does 'echo kept >/workspace/file; fallocate -l 1M /workspace/big 2>/dev/null || ulimit -f')"
-    holds --arg driver "$1" '.text == "2097152" and .sandbox == {driver: $driver, limits: "cgroup"}'
+    holds --arg driver "$1" '.text == "524288" and .sandbox == {driver: $driver, limits: "cgroup"}'
     name=$(containers)
     [[ $name == roundtable-sandbox-test_* ]]
     output=$(engine inspect --format '{{json .Config.Labels}}' "$name")
@@ -37,6 +37,9 @@ keeps_a_worker() {
     holds '.error | .reason == "died" and (.message | contains("status 2"))'
     exchange "$(does 'echo $turns $(</workspace/file)')"
     holds '.text == "1 kept"'
+    exchange "$(does 'exec 5>/workspace/f 6>/workspace/g; rm /workspace/[fg]; printf %6000000s >&5; printf %6000000s >&6; hang')"
+    holds '.error.message | contains("deleted files")'
+    exchange '{"op":"start"}'
     exchange '{"op":"stop"}'
     no_containers
 

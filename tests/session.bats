@@ -310,19 +310,13 @@ STARTUP
     close_session 1
 }
 
-# bats test_tags=root
-@test "session: a worker cannot fill the disk with a file that it has unlinked" {
-    needs_root "to mount a small disk"
+@test "session: deleted files count while a worker holds them, and a closed folder wedges nothing" {
     configure '.pi.maxDiskBytes = 2000000'
-    mkdir "$T/party"
-    {
-        does 'exec 5>/workspace/f; rm /workspace/f; head -c 3000000 /dev/zero >&5; sleep 0.6'
-        does 'head -c 4000000 /dev/zero >&5; hang'
-        does true
-    } >"$T/requests"
-    expect 1 unshare --mount sh -c 'mount -t tmpfs -o "size=8m,mode=700,uid=$2,gid=$2" none "$1" && exec rts-session "$0"' \
-        "$CHANNEL" "$T/party" "${ACCOUNT%:*}" <"$T/requests"
-    holds -s 'map(.ok) == [true, false, true] and (.[1].error | .reason == "disk" and (.message | contains("bytes left")))'
+    session 1 "$(does 'exec 5>/workspace/f; rm /workspace/f; head -c 1900000 /dev/zero >&5')" \
+        "$(does 'head -c 200000 /dev/zero >&5; hang')" \
+        "$(does 'mkdir /workspace/closed; chmod 0 /workspace/closed')" "$(does 'echo $turns')"
+    holds '.results | map(.ok) == [true, false, true, true] and all(.warnings == null) and .[3].text == "2"
+        and (.[1].error | .reason == "disk" and (.message | contains("deleted files")))'
 }
 
 @test "session: an idle worker keeps no backup waiting, and is stopped for one" {

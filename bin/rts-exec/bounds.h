@@ -30,6 +30,3 @@
 #define EXEC_MAX_QUOTA_PAUSE_MS 250
 /* What the disk may lose beyond the quota during a command, to writers that we cannot name. */
 #define EXEC_QUOTA_MARGIN_BYTES MIB(1024)
-/* Looking for deleted files. A command with more than this counts as hiding them. */
-#define EXEC_MAX_HELD_FILES 1024
-#define EXEC_MAX_SEARCH_BYTES MIB(4)

@@ -1,11 +1,7 @@
-/*
- * Without privileges a folder's total cannot be limited, only watched. So the sandbox leaves the
- * command no way to take space faster than it can write, and we look often. Distrusts the command.
- */
+/* Leaves a command no way to take space faster than it can write, and looks often. Distrusts it. */
 #include "quota.h"
 
 #include "bounds.h"
-#include "held.h"
 #include "init/contract.h"
 
 #include "base/io.h"
@@ -16,26 +12,10 @@
 #include <signal.h>
 #include <sys/param.h>
 #include <sys/socket.h>
-#include <sys/statvfs.h>
 #include <sys/syscall.h>
 
 /* The pause is this many times what a look took, so that watching costs a fraction of a CPU. */
 enum { PAUSE_FACTOR = 3 };
-
-static int64_t free_bytes(const struct quota *quota)
-{
-    struct statvfs fs = { 0 };
-    IGNORE(fstatvfs(quota->workspace->fd, &fs));
-    return (int64_t)(fs.f_bavail * fs.f_frsize);
-}
-
-static enum quota_state measure_folder(struct quota *quota)
-{
-    int r = room_measure_reopening(quota->workspace->fd, quota->limit, &quota->used);
-    if (r < 0 && r != -ECANCELED)
-        return QUOTA_UNMEASURABLE;
-    return room_exceeds(quota->used, quota->limit) ? QUOTA_EXCEEDED : QUOTA_KEPT;
-}
 
 /* The first to connect is init, which does so before the command exists. */
 static void learn_init(struct quota *quota)
@@ -51,18 +31,6 @@ static void learn_init(struct quota *quota)
     fd_close(&quota->listener);
 }
 
-/* Whether what the walk could not find takes the command over the quota. */
-static bool holds_too_much(const struct quota *quota)
-{
-    struct held held = held_measure(quota->init, quota->workspace->at);
-    if (held.bytes > quota->limit.bytes - quota->used.bytes)
-        return true;
-    /* Free space shows every trick, but other writers too. So it needs a margin, or cause. */
-    int64_t margin = held.hidden ? 0 : MIN(quota->free_at_start / 2, EXEC_QUOTA_MARGIN_BYTES);
-    int64_t lost = quota->free_at_start - free_bytes(quota);
-    return lost - margin > quota->limit.bytes - quota->bytes_at_start;
-}
-
 static int supervise(void *context)
 {
     struct quota *quota = context;
@@ -72,12 +40,11 @@ static int supervise(void *context)
         return 0;
 
     deadline_t began = deadline_in(0);
-    quota->state = measure_folder(quota);
-    if (quota->state == QUOTA_KEPT && quota->limit.bytes && holds_too_much(quota))
-        quota->state = QUOTA_EXCEEDED;
+    quota->state = disk_look(&quota->disk, quota->workspace->fd,
+                             (struct process_tree){ quota->init, .root_is_ours = true });
     int64_t pause = PAUSE_FACTOR * (deadline_in(0) - began);
     quota->next_look = deadline_in(MIN(MAX(pause, EXEC_QUOTA_PAUSE_MS), EXEC_MAX_QUOTA_PAUSE_MS));
-    if (quota->state == QUOTA_KEPT)
+    if (quota->state == DISK_KEPT)
         return 0;
     /* An engine is slow to remove a container, and the command would write all the while. */
     IGNORE(syscall(SYS_pidfd_send_signal, quota->init_fd, SIGKILL, NULL, 0));
@@ -95,7 +62,7 @@ static int watch(struct quota *quota, struct sandbox_spec *spec, struct rts_err 
         return rts_fail_errno(err, r, RTS_SYSTEM, "cannot listen on %s", path);
     sandbox_spec_mount(spec, path, INIT_WATCH_SOCKET, false);
     strv_add(&spec->argv, INIT_ANNOUNCE);
-    strv_addf(&spec->argv, INIT_FILE_BYTES "%" PRId64, quota->limit.bytes ?: INT64_MAX);
+    strv_addf(&spec->argv, INIT_FILE_BYTES "%" PRId64, quota->disk.limit.bytes ?: INT64_MAX);
     spec->supervise = supervise;
     spec->context = quota;
     return 0;
@@ -106,11 +73,13 @@ int quota_impose(struct quota *quota, struct room limit, const struct workspace 
 {
     if (!limit.bytes && !limit.files)
         return 0;
-    *quota =
-        (struct quota){ .workspace = workspace, .limit = limit, .listener = -1, .init_fd = -1 };
-    quota->free_at_start = free_bytes(quota);
-    quota->delete_only = measure_folder(quota) != QUOTA_KEPT;
-    quota->bytes_at_start = quota->used.bytes;
+    *quota = (struct quota){
+        .workspace = workspace,
+        .disk = { limit, workspace->at, EXEC_QUOTA_MARGIN_BYTES },
+        .listener = -1,
+        .init_fd = -1,
+    };
+    quota->delete_only = disk_begin(&quota->disk, workspace->fd) != DISK_KEPT;
     if (!quota->delete_only)
         return watch(quota, spec, err);
     /* Watching would let every further command add an overshoot of its own. */
@@ -118,28 +87,28 @@ int quota_impose(struct quota *quota, struct room limit, const struct workspace 
     return 0;
 }
 
-static void describe_breach(const struct quota *quota, enum quota_state state, struct buf *out)
+static void describe_breach(const struct quota *quota, enum disk_state state, struct buf *out)
 {
-    if (state == QUOTA_UNMEASURABLE)
+    if (state == DISK_UNMEASURABLE)
         buf_printf(out, "has a folder that cannot be listed or is nested more than %d deep",
                    RTS_MAX_FOLDER_DEPTH);
-    else if (room_exceeds(quota->used, (struct room){ .files = quota->limit.files }))
-        buf_printf(out, "is over its quota of %" PRId64 " files", quota->limit.files);
+    else if (room_exceeds(quota->disk.used, (struct room){ .files = quota->disk.limit.files }))
+        buf_printf(out, "is over its quota of %" PRId64 " files", quota->disk.limit.files);
     else
-        buf_printf(out, "is over its quota of %" PRId64 " bytes", quota->limit.bytes);
+        buf_printf(out, "is over its quota of %" PRId64 " bytes", quota->disk.limit.bytes);
 }
 
 jv quota_conclude(struct quota *quota)
 {
     if (!quota->workspace)
         return jv_invalid();
-    enum quota_state now = measure_folder(quota);
+    enum disk_state now = disk_measure(&quota->disk, quota->workspace->fd);
     AUTO_BUF note = { 0 };
-    if (now != QUOTA_KEPT) {
+    if (now != DISK_KEPT) {
         buf_add_str(&note, "The workspace ");
         describe_breach(quota, now, &note);
         buf_add_str(&note, ". Until that is cleared, commands can only read and delete.");
-    } else if (quota->state != QUOTA_KEPT) {
+    } else if (quota->state != DISK_KEPT) {
         buf_add_str(&note, "The command took more room than the workspace's quota allows.");
     } else if (quota->delete_only) {
         buf_add_str(&note, "This command could only read and delete. The workspace is now within "

@@ -4,18 +4,15 @@
 #include "workspace.h"
 
 #include "base/lease.h"
-#include "base/room.h"
+#include "sandbox/disk.h"
 #include "sandbox/sandbox.h"
-
-enum quota_state { QUOTA_KEPT, QUOTA_EXCEEDED, QUOTA_UNMEASURABLE };
 
 /* Starts as { 0 }, which is no quota. */
 struct quota {
     const struct workspace *workspace;
-    struct room limit, used;
-    enum quota_state state;
+    struct disk_watch disk;
+    enum disk_state state;
     bool delete_only; /* it was not kept when the command started */
-    int64_t bytes_at_start, free_at_start;
     deadline_t next_look;
 
     /* The sandbox's first process connects here, so that the kernel tells us which it is. */

@@ -63,7 +63,7 @@ static int run_spec(struct run *run, const struct sandbox_spec *spec, const stru
     AUTO_SANDBOX sandbox = { 0 };
     int r = sandbox_start(spec, fresh_io(run), deadline_in(run->job->timeout_ms), &sandbox, err)
                 ?: sandbox_finish(&sandbox, err);
-    run->stopped_by_quota = quota->state != QUOTA_KEPT;
+    run->stopped_by_quota = quota->state != DISK_KEPT;
     if (r == 0 || err->code == RTS_TIMEOUT || err->code == RTS_CANCELLED ||
         (err->code == RTS_SYSTEM && run->stopped_by_quota))
         return 0;

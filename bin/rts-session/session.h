@@ -37,7 +37,7 @@ struct worker {
     jv capabilities; /* from its last handshake, and so absent until it is ready */
     char *poll_id;   /* of its open /worker/next */
     deadline_t poll_deadline, start_deadline, idle_deadline, next_round;
-    int64_t disk_free_at_start;
+    struct disk_watch disk;
 
     bool in_use;             /* by the running request, which then fails with it */
     const char *stop_reason; /* once it is to be stopped */
@@ -184,6 +184,7 @@ MUST_CHECK int worker_stop(struct session *session, const char *reason, struct r
 MUST_CHECK int worker_describe(const struct session *session, struct sandbox_spec *spec,
                                struct rts_err *err);
 
+/* Before the sandbox starts. */
 void watch_begin(struct session *session);
 /* Measures the workspace, and fails the worker if that is past its quota. */
 void watch_disk(struct session *session);

@@ -4,38 +4,19 @@
  */
 #include "session.h"
 
-#include <inttypes.h>
 #include <sys/file.h>
 #include <sys/param.h>
-#include <sys/statvfs.h>
-
-static int64_t disk_free(const struct party *party)
-{
-    struct statvfs disk;
-    return fstatvfs(party->workspace, &disk) < 0 ? 0 : (int64_t)(disk.f_bavail * disk.f_frsize);
-}
-
-/*
- * A file that is unlinked but kept open takes room that no walk finds. Others write to the disk
- * too, so a fall in its free space is held against the worker only once little is left.
- */
-static int check_hidden_room(const struct session *session, struct rts_err *err)
-{
-    int64_t quota = json_get_int(session->pi, "maxDiskBytes", 0), left = disk_free(&session->party);
-    if (left >= quota || session->worker.disk_free_at_start - left <= quota)
-        return 0;
-    return rts_fail_because(err, RTS_RESOURCE_LIMIT, "disk",
-                            "the disk of pi.partyDir has %" PRId64 " bytes left, and has lost more "
-                            "than pi.maxDiskBytes since the worker started",
-                            left);
-}
 
 void watch_disk(struct session *session)
 {
+    struct worker *worker = &session->worker;
     struct rts_err err = { 0 };
-    if (party_check_room(&session->party, NULL, &err) < 0 || check_hidden_room(session, &err) < 0)
-        if (err.code != RTS_CANCELLED)
-            worker_fail(&session->worker, &err);
+    if (!worker->running)
+        return;
+    enum disk_state state =
+        disk_look(&worker->disk, session->party.workspace, sandbox_processes(&worker->sandbox));
+    if (party_judge_disk(&worker->disk, state, &err) < 0)
+        worker_fail(worker, &err);
 }
 
 /* Whether upkeep holds the channel now, or has replaced what the worker remembers. */
@@ -67,7 +48,8 @@ static void make_round(struct session *session)
 
 void watch_begin(struct session *session)
 {
-    session->worker.disk_free_at_start = disk_free(&session->party);
+    session->worker.disk = party_disk_watch(session->config);
+    disk_begin(&session->worker.disk, session->party.workspace);
     session->worker.next_round = deadline_in(SESSION_ROUND_MS);
     session->next_due = 0;
 }

@@ -40,6 +40,7 @@ int worker_launch(struct session *session, struct rts_err *err)
         return 0;
     worker->start_deadline = deadline_in(json_get_int(session->pi, "startTimeoutMs", 0));
     worker_log_attach(&worker->log, &session->output, &worker->io);
+    watch_begin(session);
     if (worker_describe(session, &worker->spec, err) < 0 ||
         link_command_take(session, JSON_OBJECT_OF("order", "startup"), err) < 0 ||
         sandbox_start(&worker->spec, &worker->io, worker->start_deadline, &worker->sandbox, err) <
@@ -47,7 +48,6 @@ int worker_launch(struct session *session, struct rts_err *err)
         return -1;
     worker->sandbox.deadline = NO_DEADLINE;
     worker->running = true;
-    watch_begin(session);
     return 0;
 }
 

@@ -28,6 +28,20 @@ bool pi_is_broken_session(const struct tree_entry *entry)
     return !str_eq(json_get_str(header, "type"), "session");
 }
 
+/* It changes nothing, and so cannot see into a closed folder, which a turn would reopen. */
+static int check_room(jv config, int workspace, struct rts_err *err)
+{
+    struct disk_watch watch = party_disk_watch(config);
+    int r = watch.limit.bytes || watch.limit.files
+                ? room_measure(workspace, watch.limit, &watch.used)
+                : 0;
+    if (r == -ELOOP)
+        return party_judge_disk(&watch, DISK_UNMEASURABLE, err);
+    if (r < 0 && r != -EACCES)
+        return rts_fail_errno(err, r, RTS_SYSTEM, "cannot measure the channel's workspace");
+    return room_exceeds(watch.used, watch.limit) ? party_judge_disk(&watch, DISK_EXCEEDED, err) : 0;
+}
+
 int pi_verify(jv config, const struct store *home, jv *ret_key, struct rts_err *err)
 {
     AUTO_BUF key = { 0 };
@@ -49,7 +63,7 @@ int pi_verify(jv config, const struct store *home, jv *ret_key, struct rts_err *
     if (workspace < 0)
         return rts_fail_errno(err, workspace, RTS_BAD_STATE, "cannot open %s/" PARTY_WORKSPACE,
                               home->path);
-    return party_measure(config, workspace, NULL, err) < 0 ? rts_context(err, "%s", home->path) : 0;
+    return check_room(config, workspace, err) < 0 ? rts_context(err, "%s", home->path) : 0;
 }
 
 int pi_fresh(const struct call *call, jv *reply, struct rts_err *err)

@@ -116,6 +116,9 @@
 
 /* A folder that guests write to. Walking it holds a descriptor for each level. */
 #define RTS_MAX_FOLDER_DEPTH 64
+/* Looking for deleted files. A sandbox with more than this counts as hiding them. */
+#define RTS_MAX_HELD_FILES 1024
+#define RTS_MAX_HELD_SEARCH_BYTES MIB(4)
 
 /* A precheck: its longest run, and one of its MCP requests. */
 #define RTS_MAX_PRECHECK_TIMEOUT_MS 600000

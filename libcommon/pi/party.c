@@ -86,29 +86,48 @@ void party_unlock(struct party *party)
     party->home.locked = false;
 }
 
-#define ADVICE "; `rts-state gc --older-than` or `rts-state purge` makes room"
-
-int party_measure(jv config, int workspace, struct room *left, struct rts_err *err)
+/* A worker lives for hours, in which others may write any amount. So its margin is the widest. */
+struct disk_watch party_disk_watch(jv config)
 {
     jv pi = json_peek(config, "pi");
     struct room quota = { json_get_int(pi, "maxDiskBytes", 0),
                           json_get_int(pi, "maxDiskFiles", 0) };
-    struct room used = { 0 };
-    int r = quota.bytes || quota.files ? room_measure(workspace, quota, &used) : 0;
-    if (r == -ELOOP || r == -EACCES)
-        return rts_fail_because(err, RTS_RESOURCE_LIMIT, "disk",
-                                "the channel's workspace has a folder that is too deep or closed "
-                                "to be measured; `rts-state check` names it");
-    if (r < 0)
-        return rts_fail_errno(err, r, RTS_SYSTEM, "cannot measure the channel's workspace");
-    if (room_exceeds(used, (struct room){ .bytes = quota.bytes }))
-        return rts_fail_because(err, RTS_RESOURCE_LIMIT, "disk",
-                                "the channel's workspace is past pi.maxDiskBytes, %" PRId64 ADVICE,
-                                quota.bytes);
-    if (room_exceeds(used, quota))
-        return rts_fail_because(err, RTS_RESOURCE_LIMIT, "disk",
-                                "the channel's workspace is past pi.maxDiskFiles, %" PRId64 ADVICE,
-                                quota.files);
+    return (struct disk_watch){ quota, "/" PARTY_WORKSPACE, .max_margin = INT64_MAX };
+}
+
+int party_judge_disk(const struct disk_watch *watch, enum disk_state state, struct rts_err *err)
+{
+    struct room quota = watch->limit;
+    bool by_files = room_exceeds(watch->used, (struct room){ .files = quota.files });
+    if (state == DISK_KEPT)
+        return 0;
+    if (state == DISK_UNMEASURABLE)
+        error_record(err, RTS_RESOURCE_LIMIT,
+                     "the channel's workspace has a folder that cannot be listed or is nested more "
+                     "than %d deep; `rts-state check` names it",
+                     RTS_MAX_FOLDER_DEPTH);
+    else if (state == DISK_EXCEEDED)
+        error_record(err, RTS_RESOURCE_LIMIT,
+                     "the channel's workspace is past pi.%s, %" PRId64
+                     "; `rts-state gc --older-than` or `rts-state purge` makes room",
+                     by_files ? "maxDiskFiles" : "maxDiskBytes",
+                     by_files ? quota.files : quota.bytes);
+    else
+        error_record(err, RTS_RESOURCE_LIMIT, "%s pi.maxDiskBytes, %" PRId64,
+                     state == DISK_HELD
+                         ? "deleted files that the worker holds open take it past"
+                         : "since the worker started, the disk has lost more than it may take of",
+                     quota.bytes);
+    error_set_reason(err, "disk");
+    return -1;
+}
+
+int party_measure(jv config, int workspace, struct room *left, struct rts_err *err)
+{
+    struct disk_watch watch = party_disk_watch(config);
+    if (party_judge_disk(&watch, disk_measure(&watch, workspace), err) < 0)
+        return -1;
+    struct room quota = watch.limit, used = watch.used;
     if (left)
         *left = (struct room){ quota.bytes ? quota.bytes - used.bytes : INT64_MAX,
                                quota.files ? quota.files - used.files : INT64_MAX };

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "base/room.h"
+#include "sandbox/disk.h"
 #include "state/store.h"
 
 #define PARTY_KEY_FILE ".channel-key"
@@ -59,10 +59,13 @@ void party_unlock(struct party *party);
  */
 MUST_CHECK int party_start_fresh(int workspace, struct rts_err *err);
 
-/*
- * Measures the workspace. Fails as resource_limit, with the reason "disk", if it is past
- * pi.maxDiskBytes or pi.maxDiskFiles or cannot be measured. `left` may be NULL; what has no quota
- * is INT64_MAX in it.
+/* A watch that has yet to begin, with pi.maxDiskBytes and pi.maxDiskFiles as its limit. */
+struct disk_watch party_disk_watch(jv config);
+/* Unless `state` is DISK_KEPT, fails as resource_limit, with the reason "disk". */
+MUST_CHECK int party_judge_disk(const struct disk_watch *watch, enum disk_state state,
+                                struct rts_err *err);
+
+/* Measures the workspace, and judges it. `left` may be NULL; what has no quota is INT64_MAX in it.
  */
 MUST_CHECK int party_measure(jv config, int workspace, struct room *left, struct rts_err *err);
 

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/io.h"
+#include "base/text.h"
 #include "sandbox/cgroup.h"
 #include "sandbox/engine.h"
 
@@ -23,6 +24,7 @@ struct container {
     char *name;
     char *id_path; /* where the client writes the container's id, once there is one */
     char id[ID_CHARS + 1];
+    int64_t pid; /* of its first process, once that has been asked for */
     int64_t started_ms;
     const char *limit_hit;
     enum { NOT_STARTED, STARTED, REMOVED, LEFT_BEHIND } stage;
@@ -172,6 +174,24 @@ static void container_watch(struct sandbox *sandbox)
         container->limit_hit = cgroup_container_limit_hit(container->engine.podman, container->id);
 }
 
+static struct process_tree container_processes(struct sandbox *sandbox)
+{
+    struct container *container = sandbox->state;
+    if (container->pid == 0 && learn_id(container)) {
+        AUTO_ENGINE_CALL inspect = { 0 };
+        engine_call_start(
+            &container->engine,
+            STR_LIST("container", "inspect", "--format", "{{.State.Pid}}", container->id),
+            &inspect);
+        if (engine_call_wait(&inspect, deadline_in(RTS_ENGINE_TIMEOUT_MS))) {
+            struct span printed = text_trim(buf_span(&inspect.io.out.data));
+            AUTO_FREE char *digits = xasprintf("%.*s", (int)printed.len, printed.data);
+            IGNORE(text_to_int(digits, 0, INT32_MAX, &container->pid));
+        }
+    }
+    return (struct process_tree){ (pid_t)container->pid };
+}
+
 static const char *find_limit_hit(const struct container *container, int exit_code)
 {
     const struct engine_traits *traits = &container->traits;
@@ -246,6 +266,7 @@ static void container_release(struct sandbox *sandbox)
 const struct sandbox_driver container_driver = {
     .start = container_start,
     .watch = container_watch,
+    .processes = container_processes,
     .finish = container_finish,
     .release = container_release,
 };

@@ -11,6 +11,9 @@ struct sandbox_driver {
     /* Optional: called every few milliseconds while sandbox_finish waits. */
     void (*watch)(struct sandbox *sandbox);
 
+    /* Optional: for a sandbox whose processes do not descend from sandbox->proc. */
+    struct process_tree (*processes)(struct sandbox *sandbox);
+
     /*
      * Called once the program has `exited` or has been killed. Fails if the sandbox never ran, a
      * limit stopped it, or it could not be removed.

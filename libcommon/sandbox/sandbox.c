@@ -93,6 +93,13 @@ void sandbox_watch(struct sandbox *sandbox)
         sandbox->driver->watch(sandbox);
 }
 
+struct process_tree sandbox_processes(struct sandbox *sandbox)
+{
+    if (sandbox->driver->processes)
+        return sandbox->driver->processes(sandbox);
+    return (struct process_tree){ sandbox->proc.pid, .root_is_ours = true };
+}
+
 int sandbox_stop(struct sandbox *sandbox, struct rts_err *err)
 {
     return conclude(sandbox, false, err);

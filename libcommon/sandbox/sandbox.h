@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proc/proc.h"
+#include "sandbox/held.h"
 #include "sandbox/resources.h"
 #include "json/json.h"
 
@@ -104,6 +105,9 @@ MUST_CHECK int sandbox_finish(struct sandbox *sandbox, struct rts_err *err);
 void sandbox_watch(struct sandbox *sandbox);
 /* Kills it. Fails as resource_limit if it has met a limit, or as cleanup_failed. */
 MUST_CHECK int sandbox_stop(struct sandbox *sandbox, struct rts_err *err);
+
+/* Those of a running sandbox. This asks an engine, until it has had an answer. */
+struct process_tree sandbox_processes(struct sandbox *sandbox);
 
 /* {"driver", "limits"}, for a reply. */
 jv sandbox_report(const struct sandbox *sandbox);

@@ -1,8 +1,7 @@
 /* Reads /proc from outside the sandbox. Distrusts the processes, which change as they are read. */
-#include "held.h"
+#include "sandbox/held.h"
 
-#include "bounds.h"
-
+#include "base/bounds.h"
 #include "base/file.h"
 #include "base/room.h"
 
@@ -14,12 +13,12 @@
 enum { DESCRIPTOR_WORK = 256 };
 
 struct search {
-    pid_t init;
+    struct process_tree tree;
     const char *at;
     size_t work;           /* bytes read, and as many for each descriptor as take as long */
     struct strv processes; /* their ids, growing as children are found */
     struct held held;
-    ino_t counted[EXEC_MAX_HELD_FILES];
+    ino_t counted[RTS_MAX_HELD_FILES];
     size_t n_counted;
 };
 
@@ -29,16 +28,16 @@ static void note_failure(struct search *search, int r)
     search->held.hidden |= r < 0 && r != -ENOENT && r != -ESRCH;
 }
 
-/* A command could otherwise keep us reading while it writes. */
+/* A sandbox could otherwise keep us reading while it writes. */
 static bool gives_up(struct search *search)
 {
-    search->held.hidden |= search->work > EXEC_MAX_SEARCH_BYTES;
-    return search->work > EXEC_MAX_SEARCH_BYTES;
+    search->held.hidden |= search->work > RTS_MAX_HELD_SEARCH_BYTES;
+    return search->work > RTS_MAX_HELD_SEARCH_BYTES;
 }
 
 static void read_entry(struct search *search, int task, const char *name, struct buf *into)
 {
-    note_failure(search, file_read_regular(task, name, EXEC_MAX_SEARCH_BYTES, into));
+    note_failure(search, file_read_regular(task, name, RTS_MAX_HELD_SEARCH_BYTES, into));
     search->work += into->len;
 }
 
@@ -116,14 +115,14 @@ static bool has_ended(pid_t pid)
 }
 
 /* Task by task, since each has its own children and may have its own descriptors. */
-static void search_process(struct search *search, const char *id, bool is_init)
+static void search_process(struct search *search, const char *id, bool is_root)
 {
     AUTO_FREE char *path = xasprintf("/proc/%s/task", id);
     AUTO_CLOSE int tasks = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     AUTO_STRV names = { 0 };
     int r = tasks < 0 ? -errno : dir_list(tasks, &names);
     note_failure(search, r);
-    search->held.hidden |= is_init && r < 0 && !has_ended(search->init);
+    search->held.hidden |= is_root && r < 0 && !has_ended(search->tree.root);
 
     bool saw_mappings = false;
     for (size_t i = 0; i < names.len && !gives_up(search); i++) {
@@ -131,7 +130,7 @@ static void search_process(struct search *search, const char *id, bool is_init)
         if (task < 0)
             continue;
         add_children(search, task);
-        if (is_init)
+        if (is_root && search->tree.root_is_ours)
             continue;
         /* They are closed to us if the task is undumpable, but also once it has exited. */
         if (!search_descriptors(search, task))
@@ -141,10 +140,10 @@ static void search_process(struct search *search, const char *id, bool is_init)
     }
 }
 
-struct held held_measure(pid_t init, const char *at)
+struct held held_measure(struct process_tree processes, const char *at)
 {
-    struct search search = { .init = init, .at = at };
-    strv_addf(&search.processes, "%d", init);
+    struct search search = { .tree = processes, .at = at };
+    strv_addf(&search.processes, "%d", processes.root);
     for (size_t i = 0; i < search.processes.len && !gives_up(&search); i++)
         search_process(&search, search.processes.items[i], i == 0);
     strv_free(&search.processes);

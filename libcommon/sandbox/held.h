@@ -1,0 +1,20 @@
+/* Files that a running sandbox has deleted and still holds, which no walk of a folder finds. */
+#pragma once
+
+#include "base/core.h"
+
+#include <sys/types.h>
+
+struct held {
+    int64_t bytes; /* of those that it has open */
+    bool hidden;   /* it may hold others, whose size cannot be seen */
+};
+
+/* A sandbox's processes: `root`, which is 0 if it is not known, and all that descends from it. */
+struct process_tree {
+    pid_t root;
+    bool root_is_ours; /* it runs none of the sandbox's code */
+};
+
+/* Looks for files that were beneath `at` in the sandbox. */
+struct held held_measure(struct process_tree processes, const char *at);
