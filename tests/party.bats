@@ -251,6 +251,18 @@ victim_is_whole() {
     victim_is_whole
 }
 
+@test "party: upkeep still finds the channels in the usual place once the config has no pi" {
+    original
+    mv party ws-pi
+    configure 'del(.pi)'
+    expect 0 rts-state backup all.tar
+    tar -tf all.tar pi/test_lobby/workspace/sessions/now.jsonl
+    expect 0 rts-state purge "$CHANNEL"
+    [[ -z $(ls -A ws-pi) ]]
+    expect 0 rts-state restore all.tar
+    [[ -f ws-pi/test_lobby/workspace/sessions/now.jsonl ]]
+}
+
 @test "party: purge erases both kinds of workspace, however deep or closed" {
     original
     remember "$CHANNEL" sealed

@@ -19,6 +19,7 @@ static const struct command {
     enum operand operand;
     bool channels, force, max_mb, older_than; /* the options that it takes */
     size_t stdin_bytes;                       /* 0 if it does not read stdin */
+    bool upkeep;                              /* it covers Pi's channels */
 } commands[] = {
     { "on", command_on, A_CHANNEL },
     { "off", command_off, A_CHANNEL },
@@ -26,15 +27,15 @@ static const struct command {
     { "list", command_list },
     { "notes", command_notes, A_CHANNEL },
     { "history", command_history, A_CHANNEL },
-    { "fresh", command_fresh, A_CHANNEL },
+    { "fresh", command_fresh, A_CHANNEL, .upkeep = true },
     { "paths", command_paths, A_CHANNEL },
     { "backup", NULL, A_FILE, .channels = true },
     { "restore", NULL, A_FILE, .channels = true, .force = true, .max_mb = true },
-    { "forget", command_forget, A_SPEAKER, .channels = true, .force = true },
-    { "purge", command_purge, A_CHANNEL },
-    { "check", command_check, .channels = true },
+    { "forget", command_forget, A_SPEAKER, .channels = true, .force = true, .upkeep = true },
+    { "purge", command_purge, A_CHANNEL, .upkeep = true },
+    { "check", command_check, .channels = true, .upkeep = true },
     { "config", command_config },
-    { "gc", command_gc, .older_than = true },
+    { "gc", command_gc, .older_than = true, .upkeep = true },
     { "admit", command_admit, .stdin_bytes = RTS_MAX_ENVELOPE_BYTES },
     { "load", command_load, .stdin_bytes = RTS_MAX_REQUEST_BYTES },
     { "commit", command_commit, .stdin_bytes = RTS_MAX_ENVELOPE_BYTES },
@@ -104,6 +105,7 @@ static int run(const struct command *command, const char *operand, jv *reply, st
     const char *channel = command->operand == A_CHANNEL ? operand : NULL;
     const char *speaker = command->operand == A_SPEAKER ? operand : NULL;
     if (config_load(&options.config, CONFIG_ANY, &config, err) < 0 ||
+        (command->upkeep && config_find_pi(&config, err) < 0) ||
         (channel && check_channel(channel, err) < 0) ||
         (speaker && check_speaker(speaker, err) < 0) ||
         (command->stdin_bytes && cli_read_request(command->stdin_bytes, &input, err) < 0))

@@ -28,5 +28,11 @@ enum config_need {
 MUST_CHECK int config_load(const struct config_options *options, enum config_need need, jv *ret,
                            struct rts_err *err);
 
+/*
+ * For upkeep. Channels outlast the config's "pi", so where it has none but the usual pi.partyDir
+ * exists, this adds one with the defaults.
+ */
+MUST_CHECK int config_find_pi(jv *config, struct rts_err *err);
+
 /* Appends the name of each environment variable that the config says holds a secret. */
 void config_secret_variables(jv config, struct strv *into);

@@ -1,4 +1,5 @@
 /* The config's "pi" section. Its names and ranges are those of pi-roundtable-sandbox's Pi mode. */
+#include "config/config.h"
 #include "config/keys.h"
 
 #include "base/file.h"
@@ -183,10 +184,15 @@ static int settle_compaction(jv *pi, struct rts_err *err)
     return 0;
 }
 
+static char *usual_party_dir(jv config)
+{
+    return xasprintf("%s-pi", json_get_str(config, "workspaceRoot"));
+}
+
 /* Workers write beneath it, and each of the others is trusted or holds other guests' data. */
 static int settle_party_dir(jv config, jv *pi, struct rts_err *err)
 {
-    AUTO_FREE char *usual = xasprintf("%s-pi", json_get_str(config, "workspaceRoot"));
+    AUTO_FREE char *usual = usual_party_dir(config);
     AUTO_FREE char *party = path_resolve(json_get_str(*pi, "partyDir") ?: usual);
     for (const char *const *key = STR_LIST("runRoot", "workspaceRoot", "stateFile"); *key; key++)
         if (path_within(party, json_get_str(config, *key)) ||
@@ -212,4 +218,16 @@ int config_settle_pi(jv *config, struct rts_err *err)
         json_set(&pi, "timeZone", json_peek(*config, "timeZone"));
     json_set(config, "pi", pi);
     return 0;
+}
+
+int config_find_pi(jv *config, struct rts_err *err)
+{
+    AUTO_FREE char *usual = usual_party_dir(*config);
+    if (json_has(*config, "pi") || access(usual, F_OK) < 0)
+        return 0;
+    JV_AUTO pi = jv_object();
+    if (fields_check(pi, config_pi_keys, &pi, err) < 0)
+        return -1;
+    json_set(config, "pi", pi);
+    return config_settle_pi(config, err);
 }

@@ -173,6 +173,7 @@ int command_backup(const char *file, jv *reply, struct rts_err *err)
     AUTO_FREE char *resolved = str_eq(file, "-") ? NULL : path_resolve(file);
     if (destination_open(file, &destination, err) < 0 ||
         config_load(&options.config, CONFIG_ANY, &backup.config, err) < 0 ||
+        config_find_pi(&backup.config, err) < 0 ||
         (resolved && check_place(backup.config, resolved, err) < 0))
         return -1;
     if (workspaces_list(backup.config, &options.channels, &backup.list, err) < 0 ||

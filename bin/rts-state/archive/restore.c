@@ -277,7 +277,8 @@ int command_restore(const char *file, jv *reply, struct rts_err *err)
 {
     CLEANUP(restore_free) struct restore restore = { 0 };
     AUTO_CLOSE int source = open_source(file, err);
-    if (source < 0 || config_load(&options.config, CONFIG_ANY, &restore.config, err) < 0)
+    if (source < 0 || config_load(&options.config, CONFIG_ANY, &restore.config, err) < 0 ||
+        config_find_pi(&restore.config, err) < 0)
         return -1;
     if (prepare(&restore, source, err) < 0)
         return rts_context(err, "nothing was restored");
