@@ -12,11 +12,11 @@ MIB=1048576
 setup() { session_setup; }
 
 # The list is a jq expression, in which f(PATH) and f(PATH; NAME) are files of site.test:
-# collect STATUS LIST [DIR [MESSAGE-ID]]
+# collect STATUS LIST [DIR [MESSAGE-ID [OPTION]...]]
 collect() {
     jq -nc --arg id "${4:-m1}" 'def f($path; $name): {url: "http://site.test\($path)", name: $name};
         def f($path): f($path; $path[1:]); {messageId: $id, attachments: ('"$2"')}' >request.json
-    LIMIT=120 expect "$1" "$ENTER" rts-session --attachments "${3:-$T/in}" <request.json
+    LIMIT=120 expect "$1" "$ENTER" rts-session --attachments "${3:-$T/in}" "${@:5}" <request.json
 }
 
 @test "attachments: files get the original's names and records, the message's own first" {
@@ -60,6 +60,16 @@ collect() {
         collect 1 "$bad"
         failed_with bad_request attachments
     done
+}
+
+@test "attachments: --allow-cidr opens that range and no other" {
+    internet
+    zone '{"fake.test": ["10.0.0.5"]}'
+    list='[{url: "http://fake.test/a", name: "a"}, {url: "http://169.254.169.254/", name: "b"}]'
+    collect 0 "$list" in m1 --allow-cidr 10.0.0.0/8
+    holds '(.files | map(.name)) == ["a"] and (.failures | map(.code)) == ["unsafe_url"]'
+    collect 2 "$list" in m1 --allow-cidr fake.test
+    failed_with usage allow-cidr
 }
 
 @test "attachments: nothing is written through a link, or over a file" {
@@ -109,9 +119,9 @@ collect() {
     internet_saw '(.requests | map(.request)) == ["/bomb", "/small", "/bomb"]'
 }
 
-@test "attachments: a channel's disk quota holds" {
+@test "attachments: they leave a quarter of a channel's disk quota to its conversation" {
     internet
-    configure '.pi += {maxDiskBytes: 12, maxDiskFiles: 6}'
+    configure '.pi += {maxDiskBytes: 16, maxDiskFiles: 8}'
     routes '{"/one": {text: "1"}}'
     dir=$(rts-state paths "$CHANNEL" | jq -r .attachmentDir)
     collect 0 '[f("/a"), f("/b"), f("/c"), f("/one"), f("/one"; "fourth")]' "$dir"

@@ -4,7 +4,6 @@
  */
 #include "attachment_batch.h"
 
-#include "attachment_fetch.h"
 #include "attachment_name.h"
 
 #include "base/file.h"
@@ -174,7 +173,7 @@ static int take(struct progress *progress, jv item, size_t index, struct rts_err
 
     AUTO_BUF body = { 0 };
     JV_AUTO result = jv_invalid();
-    if (attachment_fetch(progress->batch.config, json_get_text(item, "url"), max_bytes, &body,
+    if (attachment_fetch(progress->batch.route, json_get_text(item, "url"), max_bytes, &body,
                          &result, err) < 0)
         return -1;
     if (!json_get_bool(result, "ok"))

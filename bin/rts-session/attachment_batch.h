@@ -1,6 +1,8 @@
 /* The files of one message, within their bounds. This blocks for as long as the downloads take. */
 #pragma once
 
+#include "attachment_fetch.h"
+
 #include "base/room.h"
 #include "json/json.h"
 
@@ -13,7 +15,7 @@
 #define ATTACHMENTS_MAX_RESULT_BYTES MIB(72)
 
 struct attachment_batch {
-    jv config;
+    struct attachment_route route;
     const char *id; /* the message's */
     jv list;        /* of checked attachment_shape */
     int dir;

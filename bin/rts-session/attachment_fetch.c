@@ -19,16 +19,18 @@ int attachment_read_result(int fd, size_t max_bytes, jv *ret, struct rts_err *er
     return 0;
 }
 
-static int start(jv config, struct span url, int64_t max_bytes, int result, int body,
-                 struct proc *ret)
+static int start(struct attachment_route route, struct span url, int64_t max_bytes, int result,
+                 int body, struct proc *ret)
 {
     AUTO_FREE char *path = path_installed("bin/rts-safefetch");
     AUTO_STRV argv = { 0 };
     AUTO_STRV env = { 0 };
     STRV_ADD(&argv, path, "--output", "/proc/self/fd/3");
     strv_addf(&argv, "--max-bytes=%" PRId64, max_bytes);
-    if (json_has(config, "caFile"))
-        STRV_ADD(&argv, "--ca-file", json_get_str(config, "caFile"));
+    if (route.ca_file)
+        STRV_ADD(&argv, "--ca-file", route.ca_file);
+    for (size_t i = 0; i < route.public_ranges->len; i++)
+        STRV_ADD(&argv, "--allow-cidr", route.public_ranges->items[i]);
     proc_minimal_env(&env);
 
     JV_AUTO request = JSON_OBJECT_OF("url", url);
@@ -39,8 +41,8 @@ static int start(jv config, struct span url, int64_t max_bytes, int result, int 
     return input < 0 ? input : proc_start(&spec, ret);
 }
 
-int attachment_fetch(jv config, struct span url, int64_t max_bytes, struct buf *body, jv *ret,
-                     struct rts_err *err)
+int attachment_fetch(struct attachment_route route, struct span url, int64_t max_bytes,
+                     struct buf *body, jv *ret, struct rts_err *err)
 {
     AUTO_CLOSE_PAIR int stream[2] = { -1, -1 };
     AUTO_CLOSE int result = memfd_create("result", MFD_CLOEXEC);
@@ -48,7 +50,7 @@ int attachment_fetch(jv config, struct span url, int64_t max_bytes, struct buf *
     int status = 0;
     int r = result < 0 || pipe2(stream, O_CLOEXEC) < 0
                 ? -errno
-                : start(config, url, max_bytes, result, stream[1], &child);
+                : start(route, url, max_bytes, result, stream[1], &child);
     fd_close(&stream[1]);
     /* It has a deadline of its own. */
     r = r ?: io_read_all(stream[0], (size_t)max_bytes, NO_DEADLINE, body);

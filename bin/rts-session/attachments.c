@@ -30,6 +30,20 @@ static const struct field attachment_keys[] = {
 };
 const struct field attachment_shape = { .type = F_OBJECT, .open = true, .fields = attachment_keys };
 
+static int64_t left_of(int64_t quota, int64_t used)
+{
+    return quota ? MAX(quota - quota / SESSION_DISK_RESERVE_PARTS - used, 0) : INT64_MAX;
+}
+
+static struct room room_in_workspace(jv config, int workspace)
+{
+    struct disk_watch watch = party_disk_watch(config);
+    if (disk_measure(&watch, workspace) != DISK_KEPT)
+        return (struct room){ 0 };
+    return (struct room){ left_of(watch.limit.bytes, watch.used.bytes),
+                          left_of(watch.limit.files, watch.used.files) };
+}
+
 /* In a turn */
 
 enum { RESULT_FD = 1, FOLDER_FD = 3, LEASH_FD };
@@ -60,24 +74,23 @@ static struct room room_for_images(jv images)
     return left;
 }
 
-int attachments_start(const struct party *party, jv turn, struct attachments_job *ret,
-                      struct rts_err *err)
+int attachments_start(const struct party *party, const struct strv *public_ranges, jv turn,
+                      struct attachments_job *ret, struct rts_err *err)
 {
     AUTO_FREE char *path = xasprintf("%s/" PARTY_ATTACHMENTS, party->workspace_path);
     AUTO_CLOSE int dir = party_own_folder(party->workspace, PARTY_ATTACHMENTS);
     if (dir < 0)
         return rts_fail_errno(err, dir, RTS_SYSTEM, "cannot open %s", path);
     struct attachment_batch batch = {
-        .config = party->config,
+        .route = { json_get_str(party->config, "caFile"), public_ranges },
         .id = json_get_str(turn, "turnId"),
         .list = json_peek(turn, "attachments"),
         .dir = dir,
         .path = path,
+        .disk = room_in_workspace(party->config, party->workspace),
         .images = room_for_images(json_peek(turn, "images")),
         .max_image_bytes = MEDIA_MAX_IMAGE_BYTES,
     };
-    if (party_check_room(party, &batch.disk, err) < 0)
-        return -1;
 
     AUTO_CLOSE_PAIR int leash[2] = { -1, -1 };
     AUTO_CLOSE int result = memfd_create("attachments", MFD_CLOEXEC);
@@ -176,14 +189,12 @@ static struct room room_on_disk(jv config, const char *parent_path, int parent)
 {
     AUTO_FREE char *home = path_parent(parent_path);
     AUTO_FREE char *root = path_parent(home);
-    struct room left = { INT64_MAX, INT64_MAX };
-    struct rts_err ignored = { 0 };
-    if (str_eq(root, party_root(config).path) && party_measure(config, parent, &left, &ignored) < 0)
-        return (struct room){ 0 };
-    return left;
+    return str_eq(root, party_root(config).path) ? room_in_workspace(config, parent)
+                                                 : (struct room){ INT64_MAX, INT64_MAX };
 }
 
-int attachments_command(jv config, const char *dir, jv *ret, struct rts_err *err)
+int attachments_command(jv config, const struct strv *public_ranges, const char *dir, jv *ret,
+                        struct rts_err *err)
 {
     JV_AUTO request = jv_invalid();
     if (cli_read_request(MAX_REQUEST_BYTES, &request, err) < 0 ||
@@ -205,7 +216,7 @@ int attachments_command(jv config, const char *dir, jv *ret, struct rts_err *err
                               dir, geteuid());
 
     struct attachment_batch batch = {
-        .config = config,
+        .route = { json_get_str(config, "caFile"), public_ranges },
         .id = json_get_str(request, "messageId"),
         .list = json_peek(request, "attachments"),
         .dir = folder,

@@ -23,8 +23,8 @@ struct attachments_job {
 };
 
 /* With the turn lock. `turn` is the checked request: its turnId starts each file's name. */
-MUST_CHECK int attachments_start(const struct party *party, jv turn, struct attachments_job *ret,
-                                 struct rts_err *err);
+MUST_CHECK int attachments_start(const struct party *party, const struct strv *public_ranges,
+                                 jv turn, struct attachments_job *ret, struct rts_err *err);
 
 /* Readable once attachments_finish will not wait. */
 static inline int attachments_fd(const struct attachments_job *job)
@@ -46,4 +46,5 @@ void attachments_end(struct attachments_job *job);
  * `rts-session --attachments DIR`, which takes no channel and needs no "pi" in the config. Reads
  * {messageId, attachments} from stdin, and gives {ok, files, failures, images} for cli_finish.
  */
-MUST_CHECK int attachments_command(jv config, const char *dir, jv *ret, struct rts_err *err);
+MUST_CHECK int attachments_command(jv config, const struct strv *public_ranges, const char *dir,
+                                   jv *ret, struct rts_err *err);

@@ -38,4 +38,7 @@
 /* For the broker to take a line, or to end a turn's calls. */
 #define SESSION_BROKER_PATIENCE_MS 30000
 
+/* Attachments leave one part in this many of the disk quota, or any guest could end the channel. */
+#define SESSION_DISK_RESERVE_PARTS 4
+
 #define SESSION_TMP_BYTES MIB(512)

@@ -4,6 +4,7 @@
 
 #include "cli/cli.h"
 #include "config/config.h"
+#include "net/address.h"
 #include "state/routing.h"
 
 #include <malloc.h>
@@ -11,6 +12,7 @@
 static struct {
     struct config_options config;
     const char *profile, *attachments;
+    struct strv public_ranges;
     bool host, events;
 } options;
 
@@ -21,6 +23,8 @@ static const struct cli_option option_table[] = {
     { "events", NULL, "write progress and the log between the results", .flag = &options.events },
     { "attachments", "DIR", "keep no session; save one message's attachments in DIR",
       .string = &options.attachments },
+    { "allow-cidr", "RANGE", "for attachments, treat this range as public; may be repeated",
+      .list = &options.public_ranges },
     { 0 },
 };
 
@@ -53,6 +57,15 @@ static int check_operands(const struct strv *operands, struct rts_err *err)
     return 0;
 }
 
+static int check_ranges(struct rts_err *err)
+{
+    AUTO_ADDRESS_POLICY trial = { 0 };
+    for (size_t i = 0; i < options.public_ranges.len; i++)
+        if (address_policy_allow(&trial, options.public_ranges.items[i], err) < 0)
+            return rts_blame(err, RTS_USAGE, "--allow-cidr");
+    return 0;
+}
+
 static int choose_profile(jv profiles, const char **ret, struct rts_err *err)
 {
     if (json_len(profiles) == 0)
@@ -76,6 +89,7 @@ static int open_session(jv config, const char *channel, struct session *session,
         .config = config,
         .pi = json_peek(config, "pi"),
         .channel = channel,
+        .public_ranges = &options.public_ranges,
         .input = { .fd = STDIN_FILENO, .max = SESSION_MAX_LINE_BYTES },
         .output = {
             .lines.fd = STDOUT_FILENO,
@@ -115,9 +129,10 @@ int main(int argc, char **argv)
 
     int r = cli_start(&program, argc, argv, &operands, &err);
     r = r ?: check_operands(&operands, &err);
+    r = r ?: check_ranges(&err);
     r = r ?: config_load(&options.config, CONFIG_ANY, &config, &err);
     if (r == 0 && options.attachments) {
-        r = attachments_command(config, options.attachments, &reply, &err);
+        r = attachments_command(config, &options.public_ranges, options.attachments, &reply, &err);
         return cli_finish(r, reply, &err);
     }
     r = r ?: open_session(config, operands.items[0], &session, &err);

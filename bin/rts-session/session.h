@@ -68,7 +68,8 @@ struct pi_turn {
 struct session {
     jv config, pi;
     const char *channel;
-    const char *profile; /* of requests that name none; may be NULL */
+    const char *profile;              /* of requests that name none; may be NULL */
+    const struct strv *public_ranges; /* for attachments */
     struct party party;
     deadline_t next_lock; /* when the turn lock may next be tried */
     deadline_t next_due;  /* when the loop has something to do unasked */

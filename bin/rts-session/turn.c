@@ -49,7 +49,7 @@ static int fetch_attachments(struct session *session, jv *reply, struct rts_err 
         return 0;
     CLEANUP(attachments_end) struct attachments_job job = { 0 };
     JV_AUTO records = jv_invalid();
-    int r = attachments_start(&session->party, *request, &job, err);
+    int r = attachments_start(&session->party, session->public_ranges, *request, &job, err);
     while (r == 0)
         r = loop_wait(session, attachments_fd(&job), NO_DEADLINE, err);
     if (r < 0 || attachments_finish(&job, request, &records, err) < 0)

@@ -23,7 +23,8 @@ int worker_claim(struct session *session, const char *profile, struct rts_err *e
     if (!str_eq(worker->profile, profile) && worker_stop(session, "profile", err) < 0)
         return -1;
     worker->in_use = true;
-    if (party_check_room(&session->party, NULL, err) < 0) {
+    struct disk_watch disk = party_disk_watch(session->config);
+    if (party_judge_disk(&disk, disk_measure(&disk, session->party.workspace), err) < 0) {
         worker_fail(worker, err);
         return -1;
     }

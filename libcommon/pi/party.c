@@ -121,15 +121,3 @@ int party_judge_disk(const struct disk_watch *watch, enum disk_state state, stru
     error_set_reason(err, "disk");
     return -1;
 }
-
-int party_measure(jv config, int workspace, struct room *left, struct rts_err *err)
-{
-    struct disk_watch watch = party_disk_watch(config);
-    if (party_judge_disk(&watch, disk_measure(&watch, workspace), err) < 0)
-        return -1;
-    struct room quota = watch.limit, used = watch.used;
-    if (left)
-        *left = (struct room){ quota.bytes ? quota.bytes - used.bytes : INT64_MAX,
-                               quota.files ? quota.files - used.files : INT64_MAX };
-    return 0;
-}

@@ -65,16 +65,6 @@ struct disk_watch party_disk_watch(jv config);
 MUST_CHECK int party_judge_disk(const struct disk_watch *watch, enum disk_state state,
                                 struct rts_err *err);
 
-/* Measures the workspace, and judges it. `left` may be NULL; what has no quota is INT64_MAX in it.
- */
-MUST_CHECK int party_measure(jv config, int workspace, struct room *left, struct rts_err *err);
-
-MUST_CHECK static inline int party_check_room(const struct party *party, struct room *left,
-                                              struct rts_err *err)
-{
-    return party_measure(party->config, party->workspace, left, err);
-}
-
 /* The directory itself, for those who claim nothing: home.c */
 
 /* pi.partyDir, for store_open_in. Its path is NULL if the config has none. */
