@@ -169,8 +169,8 @@ static int explain_unstarted(struct sandbox_spec *spec, jv config, const char *n
     if (run_spec(spec, config, &io, &report, err) < 0)
         return -1;
     return rts_fail(err, RTS_USAGE,
-                    "the sandbox cannot run %s; it sees only the system's programs, and what "
-                    "--mount shows",
+                    "the sandbox starts but cannot run %s, for the reason that bwrap gave on "
+                    "stderr; it sees only the system's programs and what --mount shows",
                     name);
 }
 

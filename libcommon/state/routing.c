@@ -89,6 +89,9 @@ static int load(const struct routing *routing, jv *ret, struct rts_err *err)
     if (r == -EMEDIUMTYPE)
         return rts_fail(err, RTS_BAD_STATE,
                         "%s must be a regular file, not a link or anything else", routing->path);
+    if (r == -EFBIG)
+        return rts_fail(err, RTS_BAD_STATE, "%s is larger than the limit of %ld bytes",
+                        routing->path, RTS_MAX_ROUTING_BYTES);
     if (r < 0)
         return rts_fail_errno(err, r, RTS_BAD_STATE, "cannot read %s", routing->path);
     if (parse(&text, ret, err) < 0)
