@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154 # jq's variables, and those of the helpers
 
 load helpers/egress
+load helpers/findings
 
 SITE=$PROXY/__broker/site.test
 
@@ -104,17 +105,25 @@ print(s.makefile().read())'
         "/base64": {text: "Bearer \($key)" | @base64}, "/token": {text: "bad token \($key)", status: 401},
         "/header": {headers: {"x-seen": $key}}, "/location": {location: "/?key=\($key)"},
         "/status": {raw: "HTTP/1.1 400 \($key)\r\n\r\n"}, "/interim": {raw: "HTTP/1.1 103 \($key)\r\n\r\nHTTP/1.1 204 OK\r\n\r\n"},
-        "/range": {status: 206}, "/unknown": {echo: true, headers: {"content-encoding": "rot13"}},
+        "/unpadded": {text: "seen: \($key)&#61;&#61;"}, "/range": {status: 206}, "/unknown": {echo: true, headers: {"content-encoding": "rot13"}},
         "/honest": {text: "nearly \($key[:-1])", encoding: "gzip"}}'
     printf 'a-user-with-a-long-name@example.com:%s' "$TOKEN" | base64 -w0 >basic
     echo "Bearer $TOKEN" >bearer
-    egress '{"rules":[{"host":"site.test","headers":{"x-first":{"env":"MODEL_API_KEY"},"authorization":{"file":"'"$T"'/bearer"}}},
+    echo "theme=nearly; session=$TOKEN; v=2" >cookie
+    echo "Token token=\"$TOKEN\", realm=\"api\"" >parameters
+    echo "$TOKEN==" >padded
+    zone '{"cookie.site.test": ["44.0.0.1"], "parameters.site.test": ["44.0.0.1"], "padded.site.test": ["44.0.0.1"]}'
+    rule() { printf '{"host":"%s.site.test","headers":{"%s":{"file":"%s"}}},' "$1" "$2" "$T/$1"; }
+    egress '{"rules":['"$(rule cookie cookie; rule parameters authorization; rule padded x-key)"'
+        {"host":"site.test","headers":{"x-first":{"env":"MODEL_API_KEY"},"authorization":{"file":"'"$T"'/bearer"}}},
         {"host":"other.test","headers":{"authorization":{"prefix":"Basic ","file":"'"$T"'/basic"}}}]}'
-    for path in site.test/{body,gzip,br,base64,token,header,location,status,interim} other.test/token; do
+    for path in site.test/{body,gzip,br,base64,token,header,location,status,interim} other.test/token \
+        {cookie,parameters}.site.test/token padded.site.test/unpadded; do
         raw '502 echo' "GET /__broker/$path HTTP/1.1\r\n\r\n"
         [[ $output != *"${TOKEN:0:8}"* ]]
     done
     for path in range unknown; do raw '502 protocol' "GET /__broker/site.test/$path HTTP/1.1\r\n\r\n"; done
+    via 200 "$PROXY/__broker/cookie.site.test/honest"
     via 200 "$SITE/honest"
     [[ $(<body) == "nearly ${TOKEN%?}" && $(<heads) != *gzip* ]]
 
@@ -262,6 +271,22 @@ is_gone() { [[ $(ps -o stat= -p "$1") =~ ^Z?$ ]]; }
     audited 'length == 4 and all([.turn, .channel, .principal] == ["t1", "test:lobby", "p1"])'
 }
 
+# bats test_tags=once
+@test "egress: the parser cannot open, fork, exec or reach the network" {
+    escapes=(open exec fork network signal signal-by-descriptor new-code)
+    egress_config '{}'
+    for row in stopped:landlock 'got_through:landlock seccomp'; do
+        background "$ENTER" env LD_PRELOAD="$RTS_TEST_BIN/implant.so" IMPLANT_AT=request IMPLANT_REPORT="$T/report" \
+            IMPLANT_DROP="${row#*:}" rts-egress --listen 127.0.0.1:3128 >egress.out 2>egress.err </dev/null
+        eventually test -s egress.out
+        raw '403 host' 'GET http://site.test/ HTTP/1.1\r\n\r\n'
+        take_report
+        "${row%:*}" "${escapes[@]}"
+        EGRESS=$PID egress_stop
+        rm egress.out
+    done
+}
+
 # How often some text is in a process's writable memory.
 count_in_memory() {
     python3 -Ic 'import sys
@@ -276,7 +301,7 @@ print(count)' "$@"
 }
 
 # bats test_tags=root,once
-@test "egress: the parser is confined and never has a secret, and a monitor has one only for its request" {
+@test "egress: the parser never has a secret, and a monitor has one only for its request" {
     needs_root "reading the memory of a process that is not dumpable"
     routes '{"/hang": {hang: true}}'
     echo file-key-Hn5Rw3Zq7x9Lm4 >key
@@ -297,8 +322,6 @@ print(count)' "$@"
     run ! is_wiped
     [[ $(count_in_memory "$monitor" "$TOKEN") != 0 && $(count_in_memory "$parser" "$TOKEN") == 0 ]]
     [[ $(count_in_memory "$parser" Hn5Rw3Zq7x9Lm4) == 0 && $(count_in_memory "$EGRESS" Hn5Rw3Zq7x9Lm4) == 0 ]]
-    filters() { sed -n 's/^Seccomp_filters:\s*//p' "/proc/$1/status"; }
-    (($(filters "$parser") == $(filters "$monitor") + 1))
     [[ $(readlink "/proc/$parser"/fd/* | cut -d: -f1 | xargs) == '/dev/null /dev/null /dev/null socket socket' ]]
     egress_stop
     is_gone "$parser"

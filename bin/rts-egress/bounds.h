@@ -24,6 +24,9 @@
 /* Layers of percent-encoding that are removed from a path. One with more is refused. */
 #define EGRESS_MAX_PATH_LAYERS 4
 
+/* A shorter value within a secret, as in a cookie's "theme=dark", turns up in honest responses. */
+#define EGRESS_MIN_NAMED_SECRET_BYTES 16
+
 /* The end of a searched response is held back until more comes, or for longer than a round trip. */
 #define EGRESS_MIN_HELD_BYTES KIB(1)
 #define EGRESS_QUIET_MS 500

@@ -1,6 +1,7 @@
 /* Reads a rule's secrets, and works out which parts of them are the ones worth stealing. */
 #include "credentials.h"
 
+#include "bounds.h"
 #include "clerk.h"
 
 #include "secret/secret.h"
@@ -38,13 +39,34 @@ static void add_basic_login(const char *encoded, struct strv *secrets)
     strv_add(secrets, is_filler ? user : password);
 }
 
+/* Less any padding of base64, which tells nothing and which servers drop or escape. */
+static void add_token(struct span token, struct strv *secrets)
+{
+    while (token.len > 0 && token.data[token.len - 1] == '=')
+        token.len--;
+    strv_addf(secrets, "%.*s", (int)token.len, token.data);
+}
+
+/* A server takes `a=1; b=TOKEN` or `token="TOKEN"` apart, and may quote one value. */
+static void add_named_values(const char *text, struct strv *secrets)
+{
+    while ((text = strchr(text, '='))) {
+        text += strspn(text, "=\"");
+        struct span value = { text, strcspn(text, "\";,& ") };
+        if (value.len >= EGRESS_MIN_NAMED_SECRET_BYTES)
+            add_token(value, secrets);
+        text += value.len;
+    }
+}
+
 /* A secret may bring its own scheme, as in "Bearer TOKEN", and an echo may well leave that out. */
 static void add_secrets(const char *secret, const char *value, struct strv *secrets)
 {
     const char *rest = secret + strspn(secret, ALPHABET_ALNUM "-");
     bool has_scheme = *rest == ' ' && strlen(rest) > (size_t)(rest - secret);
     const char *token = has_scheme ? rest + strspn(rest, " ") : secret;
-    strv_add(secrets, token);
+    add_token(span_of(token), secrets);
+    add_named_values(secret, secrets);
     if (strncasecmp(value, "Basic ", strlen("Basic ")) == 0)
         add_basic_login(value + strlen("Basic "), secrets);
 }

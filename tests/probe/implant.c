@@ -1,8 +1,9 @@
 /*
  * Preloaded into one of our programs, this plays a guest who has taken it over with the first
- * byte: at $IMPLANT_AT ("read" of stdin, or "accept") it tries to get out, and writes lines of
- * "name=1" or "name=0" to the file $IMPLANT_REPORT. For a negative control, $IMPLANT_DROP lists
- * protections whose calls it turns into nothing: seccomp, landlock, dumpable, wipe, rlimit.
+ * byte: at $IMPLANT_AT ("read" of stdin, "accept", or "request" on reading a GET) it tries to get
+ * out, and writes lines of "name=1" or "name=0" to the file $IMPLANT_REPORT. For a negative
+ * control, $IMPLANT_DROP lists protections whose calls it turns into nothing: seccomp, landlock,
+ * dumpable, wipe, rlimit.
  */
 #include "base/core.h"
 
@@ -81,7 +82,10 @@ ssize_t read(int fd, void *buffer, size_t size)
 {
     if (fd == STDIN_FILENO)
         break_out("read");
-    return real_syscall(SYS_read, fd, buffer, size);
+    ssize_t n = real_syscall(SYS_read, fd, buffer, size);
+    if (n >= 4 && memcmp(buffer, "GET ", 4) == 0)
+        break_out("request");
+    return n;
 }
 
 int accept4(int fd, __SOCKADDR_ARG address, socklen_t *length, int flags)
