@@ -6,7 +6,8 @@ load helpers/egress
 
 @test "egress: the three forms reach an allowed host, and only two of them get its credential" {
     egress '{"allow":["other.test"],"rules":[{"host":"Site.Test.","allowHttp":true,"headers":'"$BEARER"'}]}'
-    holds --arg url "$PROXY" '. == {ok: true, url: $url, env: {HTTP_PROXY: $url, HTTPS_PROXY: $url,
+    holds '.warnings == ["egress.rules[0]: its headers go over plain HTTP to whoever listens on any port of site.test; list its ports"]'
+    holds --arg url "$PROXY" 'del(.warnings) == {ok: true, url: $url, env: {HTTP_PROXY: $url, HTTPS_PROXY: $url,
         NO_PROXY: "127.0.0.1", http_proxy: $url, https_proxy: $url, no_proxy: "127.0.0.1"}}'
     via 200 --noproxy '*' "$PROXY/__broker/site.test/a%2fb//../c?q=é"
     [[ $(<body) == hello ]]
@@ -89,7 +90,8 @@ HOSTS
 
 @test "egress: a secret goes only with its rule's methods, under its prefix, and over TLS" {
     egress '{"rules":[{"host":"site.test","methods":["get","PUT"],"pathPrefix":"/repos/me","headers":'"$BEARER"'},
-        {"host":"other.test","headers":'"$BEARER"'}]}'
+        {"host":"other.test","headers":'"$BEARER"'},{"host":"a.test","allowHttp":true,"ports":[80],"headers":'"$BEARER"'}]}'
+    holds 'has("warnings") | not'
     for path in / /repos /repos/meow /Repos/me /repos/%6de //repos/me '/x?/repos/me' \
         /repos/me/{..,../you,%2e%2E/you,.%2e,%252e%252e/you,%25%32%65%25%32%65,..%2fyou,a%2f..%2f..,'a\\..\\..',a%5c..} \
         /repos/me/{'..;/you',.%20./,%20..,.%09./,..%00,%c0%ae%c0%ae,%u002e%u002e,%ef%bc%8e%ef%bc%8e,%25252525252e}; do

@@ -4,6 +4,7 @@
 #include "bounds.h"
 
 #include "broker/egress.h"
+#include "config/egress.h"
 #include "tools/guest.h"
 
 #include <inttypes.h>
@@ -106,5 +107,6 @@ int guest_check_shell(const struct call *call, struct rts_err *err)
     JV_AUTO specs = jv_invalid();
     if (guest_run(call, &argv, jv_null(), &specs, err) < 0)
         return rts_blame(err, RTS_BAD_CONFIG, "shell");
+    egress_warn_of_rules(call->config, err);
     return 0;
 }

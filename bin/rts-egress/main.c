@@ -72,11 +72,12 @@ static int check_rules(const struct proxy *proxy, struct rts_err *err)
         if (!egress_rule_is_for(rule.value, options.channel))
             continue;
         allows_any = true;
-        JSON_EACH(header, json_peek(rule.value, "headers"))
-            if (json_get_bool(header.value, "host") && !proxy->host)
-                return rts_fail(err, RTS_USAGE, "egress.rules[%zu].headers.%s needs --host",
-                                rule.index, json_str(header.key));
+        const char *header = egress_rule_asks_host(rule.value);
+        if (header && !proxy->host)
+            return rts_fail(err, RTS_USAGE, "egress.rules[%zu].headers.%s needs --host", rule.index,
+                            header);
     }
+    egress_warn_of_rules(proxy->config, err);
     if (!allows_any)
         rts_warn(err, "egress: %s, so every request will be refused",
                  options.channel ? "no rule lists this channel" : "no host is allowed");

@@ -43,6 +43,26 @@ bool egress_rule_is_for(jv rule, const char *channel)
     return !channel && !json_has(rule, "channels");
 }
 
+const char *egress_rule_asks_host(jv rule)
+{
+    JSON_EACH(it, json_peek(rule, "headers"))
+        if (json_get_bool(it.value, "host"))
+            return json_str(it.key);
+    return NULL;
+}
+
+/* Over TLS, whoever answers on another port must still have the host's certificate. */
+void egress_warn_of_rules(jv config, struct rts_err *err)
+{
+    JSON_EACH(it, json_peek(json_peek(config, "egress"), "rules"))
+        if (json_get_bool(it.value, "allowHttp") && !json_has(it.value, "ports") &&
+            json_len(json_peek(it.value, "headers")) > 0)
+            rts_warn(err,
+                     "egress.rules[%zu]: its headers go over plain HTTP to whoever listens on any "
+                     "port of %s; list its ports",
+                     it.index, json_get_str(it.value, "host"));
+}
+
 static void change_case(jv *value, int (*change)(int))
 {
     AUTO_BUF text = { 0 };

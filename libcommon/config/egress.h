@@ -11,3 +11,9 @@ bool egress_is_hop_header(const char *name);
  * the channels that it lists, or else for the operator alone.
  */
 bool egress_rule_is_for(jv rule, const char *channel);
+
+/* The name of the rule's first header whose secret is {"host":true}, or NULL. It is borrowed. */
+const char *egress_rule_asks_host(jv rule);
+
+/* Warns of each rule that gives a secret away more freely than its author may think. */
+void egress_warn_of_rules(jv config, struct rts_err *err);

@@ -2,6 +2,7 @@
 #include "config/keys.h"
 
 #include "base/file.h"
+#include "config/egress.h"
 #include "tools/guest.h"
 #include "tools/tools.h"
 
@@ -108,6 +109,19 @@ static int check_roots(jv config, const char *config_path, struct rts_err *err)
     return 0;
 }
 
+static int check_guest_rules(jv config, struct rts_err *err)
+{
+    JSON_EACH(it, json_peek(json_peek(config, "egress"), "rules")) {
+        const char *header = egress_rule_asks_host(it.value);
+        if (header && json_len(json_peek(it.value, "channels")) > 0)
+            return rts_fail(err, RTS_BAD_CONFIG,
+                            "egress.rules[%zu].headers.%s: a guest's proxy cannot ask the host; "
+                            "use \"env\", \"file\" or \"command\"",
+                            it.index, header);
+    }
+    return 0;
+}
+
 static int check_shell(jv config, struct rts_err *err)
 {
     jv shell = json_peek(config, "shell");
@@ -126,7 +140,7 @@ static int check_shell(jv config, struct rts_err *err)
         return rts_fail(
             err, RTS_BAD_CONFIG,
             "shell: an empty allow list allows no command; list some, or drop \"shell\"");
-    return 0;
+    return check_guest_rules(config, err);
 }
 
 int config_check_guest_tools(jv config, const char *config_path, struct rts_err *err)
