@@ -130,6 +130,7 @@ root("manual") + {tools: [{name: "search", description: "", command: ["true"]}]}
 . + {driver: "podman", shell: {}}|shell.image
 .shell.allow = []|allows no command
 .shell.allowRegex = ["(a"]|regular expression
+. + {shell: {}, egress: {rules: [{host: "a.test", channels: ["a:b"], headers: {k: {host: true}}}]}}|egress.rules[0].headers.k: a guest's proxy cannot ask the host
 .shell.env = {"A=B": "c"}|not a variable's name
 CASES
     jq --arg t "$T" '.docs.roots = [{name: "a", path: "\($t)/site/keys"}]' good.json >site/etc/config.json
@@ -203,6 +204,18 @@ CASES
     commands 'touch ran'
     expect 0 ./no-cgroups rts-turn <<<"$(request)"
     [[ -e $WORKSPACE/files/ran ]]
+}
+
+# bats test_tags=once
+@test "guests: why a shell could not start is told to the operator, and not to the model" {
+    with_shell
+    mkdir prefix
+    cp -r "$RTS_PREFIX"/{bin,libexec} prefix
+    rm prefix/libexec/rts/exec/hosts
+    commands true
+    expect 0 prefix/bin/rts-turn <<<"$(request)"
+    holds --arg path "$T/prefix/libexec/rts/exec/hosts" '.warnings[0] | contains($path)'
+    tool_results_are '. == ["Error: the tool failed or is not available."]'
 }
 
 @test "guests: only the host's true approves, and what the rules refuse is never offered" {

@@ -62,6 +62,18 @@ void guest_add_each(struct strv *argv, const char *flag, jv list)
         strv_addf(argv, "%s=%s", flag, json_str(it.value));
 }
 
+/* What rts-exec kept out of its result is the first line on its stderr that is no warning. */
+static void recover_cause(struct buf *said, struct rts_err *err)
+{
+    for (char *rest = said->data, *line; (line = strsep(&rest, "\n"));) {
+        const char *cause = str_after(line, "rts-exec: ");
+        if (cause && !str_after(cause, "warning: ")) {
+            error_record(err, err->code, "%s", cause);
+            return;
+        }
+    }
+}
+
 int guest_run(const struct call *call, const struct strv *argv, jv input, jv *ret,
               struct rts_err *err)
 {
@@ -83,7 +95,7 @@ int guest_run(const struct call *call, const struct strv *argv, jv input, jv *re
     AUTO_PROC_IO io = {
         .input = json_text(request),
         .out.max = RTS_MAX_BROKER_ANSWER_BYTES,
-        .err.truncate = true,
+        .err = { .max = RTS_MAX_BROKER_ANSWER_BYTES, .truncate = true },
     };
     int r = proc_run(&spec, &io, call->deadline);
     if (r < 0)
@@ -100,7 +112,10 @@ int guest_run(const struct call *call, const struct strv *argv, jv input, jv *re
 
     /* What the operator must act on may name their paths, so it is no refusal for the model. */
     result_adopt_error(json_peek(result, "error"), err);
-    if (error_exit_status(err->code) == RTS_EXIT_OPERATOR)
+    bool is_operators = error_exit_status(err->code) == RTS_EXIT_OPERATOR;
+    if (is_operators && str_eq(err->reason, "withheld"))
+        recover_cause(&io.err.data, err);
+    if (is_operators)
         error_set_reason(err, "");
     else if (!*err->reason)
         error_set_reason(err, error_code_name(err->code));

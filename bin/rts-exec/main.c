@@ -96,6 +96,7 @@ static void withhold_host_paths(int r, struct rts_err *err)
         return;
     cli_say("%s", err->message);
     error_record(err, err->code, "the shell failed on the host; its stderr says why");
+    error_set_reason(err, "withheld");
 }
 
 int main(int argc, char **argv)

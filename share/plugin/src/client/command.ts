@@ -74,6 +74,9 @@ export function conclude<T>(command: Command, ending: Ending, options: RtsOption
     if (ok === true) return { ok, ...rest } as T;
     if (ok === false) {
         const failure = error as Failure;
+        // The cause names a path of the host's, so it is only on stderr, before the last line.
+        const cause = failure.reason === "withheld" && ending.stderr.trim().split("\n").at(-2);
+        if (cause) warn(options, cause);
         const message = failure.message.replace(`${PASSED_CONFIG}: `, "options: ");
         throw new RtsError({ ...failure, message }, rest);
     }
