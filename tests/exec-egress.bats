@@ -70,14 +70,14 @@ key_was_used_unseen() {
         ([inputs | {key: "/pad.git/\(.)", value: {file: "\($dir)/package/.git/\(.)"}}] | from_entries) + {
         "/pad.tgz": {file: "\($dir)/pad.tgz"},
         "/pad": {type: "application/json", text: {name: "pad", "dist-tags": {latest: "1.0.0"}, versions: {"1.0.0":
-            {name: "pad", version: "1.0.0", dist: {tarball: "http://127.0.0.1:3128/__broker/site.test/pad.tgz"}}}} | tojson}}'
+            {name: "pad", version: "1.0.0", dist: {tarball: "https://site.test/pad.tgz"}}}} | tojson}}'
 
     # Node may be a version manager's, outside what a sandbox shows.
     node_home=$(dirname "$(readlink -f "$(command -v node)")")
     EXEC+=(--env "PATH=$node_home:/usr/local/bin:/usr/bin:/bin" --mount "${node_home%/bin}")
     LIMIT=300 runs 'git clone -q "$HTTP_PROXY/__broker/site.test/pad.git" && mkdir app && cd app && echo {} >package.json &&
         npm install --no-audit --no-update-notifier pad' --env npm_config_registry=http://127.0.0.1:3128/__broker/site.test/ \
-        --at /workspace --quota-bytes 50000000 --quota-files 1000 --default-timeout-ms 280000
+        --env npm_config_replace_registry_host=always --at /workspace --quota-bytes 50000000 --quota-files 1000 --default-timeout-ms 280000
     holds '.exitCode == 0 and .limit == null'
     cmp package/package.json "$W/pad/package.json"
     cmp package/package.json "$W/app/node_modules/pad/package.json"

@@ -99,7 +99,12 @@ test("a list of rules narrows a secret, and a function that fails sends nothing"
         },
         { host: "site.test", pathPrefix: "/throws", headers: { authorization: failing } },
         { host: "site.test", pathPrefix: "/empty", headers: { authorization: () => undefined } },
-        { host: "inner.test", allowHttp: true, headers: { authorization: "plain-http-key" } },
+        {
+            host: "inner.test",
+            allowHttp: true,
+            ports: [80],
+            headers: { authorization: "plain-http-key" },
+        },
     ];
     await withBroker({ rules, allowPrivate: ["inner.test"] }, async ({ env, baseUrl }) => {
         const site = baseUrl("site.test");
@@ -148,6 +153,10 @@ test("listen adds an address for some clients, and close ends everything", async
     for (const [more, message] of [
         [{ allow: ["https://site.test"] }, /allow\[0\]/],
         [{ rules: { "site.test": TOKEN } }, /^rules: site.test needs/],
+        [{ rules: { "site.test": undefined } }, /^rules: site.test needs/],
+        [{ rules: { "site.test": new Headers({ a: TOKEN }) } }, /^rules: site.test needs/],
+        [{ rules: { "site.test": { a: undefined } } }, /^rules: site.test has no value for a$/],
+        [{ rules: null }, /^rules: must be/],
         [{ rule: {} }, /"rule" is not one of/],
     ])
         await assert.rejects(createCredentialBroker({ ...base, ...more }), { message });

@@ -51,7 +51,7 @@ test("a timeout or a signal ends the command and all that it started", async () 
         assert.deepEqual([timedOut, exitCode], [true, null]);
     }
 
-    const shell = unasked(root, { env: { TOKEN: "not-in-argv" } });
+    const shell = unasked(root, { env: { TOKEN: "not-in-argv", DOCKER_PASSWORD: "not-in-argv" } });
     const stop = new AbortController();
     const command = "echo begun; setsid sleep 400 & sleep 400 & touch started; wait";
     const running = shell.execute({ command }, stop);
@@ -196,4 +196,12 @@ test("a wrong option is refused at once, by name", () => {
     ];
     for (const [options, message] of cases)
         assert.throws(() => shellIn(root, options), { name: "RtsError", message });
+});
+
+test("under `at`, why a sandbox failed reaches the operator and not the model", async () => {
+    const warnings = [];
+    const options = { at: "/workspace", mounts: [`${T}/gone`], onWarning: (w) => warnings.push(w) };
+    const { message } = await rejection(unasked(folder(), options).execute({ command: "true" }));
+    assert.equal(message, "shell failed on the host");
+    assert.ok(warnings[0].includes(`${T}/gone`), warnings.join());
 });

@@ -71,18 +71,26 @@ const LISTEN = ["host", "port", "clients", "socket", "allow"];
 const EGRESS = ["rules", "allowPrivate", "maxConnections", "idleTimeoutMs"];
 const OTHERS = ["caFile", "auditLog", "callTimeoutMs", "binDir", "user", "onWarning"];
 
+/** Not a Map or a Headers, whose entries `Object.entries` would silently miss. */
+const isRecord = (value: unknown) => Object.prototype.toString.call(value) === "[object Object]";
+
 function ruleList({ rules = [] }: CredentialBrokerOptions): readonly BrokerRule[] {
     if (Array.isArray(rules)) return rules;
+    if (!isRecord(rules)) throw badConfig("rules: must be {host: {header: value}}, or a list");
     return Object.entries(rules).map(([host, headers]) => ({ host, headers }));
 }
 
-function markHeaders({ headers, ...rule }: BrokerRule): EgressRule {
-    if (!headers) return rule;
-    if (typeof headers !== "object") throw badConfig(`rules: ${rule.host} needs {header: value}`);
-    const marked = Object.entries(headers).map(([name, value]) => [
-        name,
-        typeof value === "string" || typeof value === "function" ? { host: true } : value,
-    ]);
+/** A header that is `undefined`, as an unset variable is, must not just drop out of its rule. */
+function markHeaders(given: BrokerRule): EgressRule {
+    const { headers, ...rule } = given;
+    if (!("headers" in given)) return rule;
+    if (!headers || !isRecord(headers))
+        throw badConfig(`rules: ${rule.host} needs {header: value}`);
+    const marked = Object.entries(headers).map(([name, value]) => {
+        if (!value) throw badConfig(`rules: ${rule.host} has no value for ${name}`);
+        const isOurs = typeof value === "string" || typeof value === "function";
+        return [name, isOurs ? { host: true } : value];
+    });
     return { ...rule, headers: Object.fromEntries(marked) };
 }
 

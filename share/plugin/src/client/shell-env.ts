@@ -3,9 +3,12 @@ import { badConfig } from "./error.ts";
 import { flag, flags } from "./flags.ts";
 import type { ShellSandboxOptions } from "./shell-sandbox.ts";
 
-/** These change what rts-exec, its loader or a container engine does. None is a secret. */
-const STEERING =
-    /^(?:PATH|HOME|TMPDIR|LOCPATH|GCONV_PATH|(?:LD|GLIBC|MALLOC|XDG|RTS|DBUS|DOCKER|CONTAINERS?)_.*)$/;
+/** These change what rts-exec or its loader does. None is a secret. */
+const OWN = /^(?:PATH|HOME|TMPDIR|LOCPATH|GCONV_PATH|(?:LD|GLIBC|MALLOC|XDG|RTS|DBUS)_.*)$/;
+/** Likewise for a container engine. By name, since DOCKER_PASSWORD is a secret. */
+const ENGINE =
+    /^(?:DOCKER_(?:HOST|CONTEXT|CONFIG|API_VERSION)|CONTAINER_(?:HOST|CONNECTION)|CONTAINERS_.*)$/;
+const steers = (name: string) => OWN.test(name) || ENGINE.test(name);
 /** What else rts-exec hands to a shell on the host. */
 const HOST_SHELL = /^(?:USERPROFILE|TEMP|TMP|LANG|LC_.*|TERM)$/;
 
@@ -22,8 +25,8 @@ export function shellVariables(options: ShellSandboxOptions) {
     const { inheritEnv = [] } = options;
     const names = typeof inheritEnv === "boolean" ? [] : inheritEnv;
     const given = givenVariables(options);
-    const steering = given.filter(([name]) => STEERING.test(name));
-    const carried = Object.fromEntries(given.filter(([name]) => !STEERING.test(name)));
+    const steering = given.filter(([name]) => steers(name));
+    const carried = Object.fromEntries(given.filter(([name]) => !steers(name)));
     const args = [
         ...flag("--inherit-all-env", inheritEnv === true),
         ...flags("--inherit-env", names),
@@ -31,7 +34,7 @@ export function shellVariables(options: ShellSandboxOptions) {
         ...steering.flatMap(([name, value]) => ["--env", `${name}=${value}`]),
     ];
     const isNeeded = (name: string) =>
-        inheritEnv === true || names.includes(name) || STEERING.test(name) || HOST_SHELL.test(name);
+        inheritEnv === true || names.includes(name) || steers(name) || HOST_SHELL.test(name);
     const needed = Object.entries(process.env).filter(([name]) => isNeeded(name));
     return { args, env: { ...Object.fromEntries(needed), ...carried } };
 }
