@@ -72,14 +72,20 @@ key_was_used_unseen() {
         "/pad": {type: "application/json", text: {name: "pad", "dist-tags": {latest: "1.0.0"}, versions: {"1.0.0":
             {name: "pad", version: "1.0.0", dist: {tarball: "https://site.test/pad.tgz"}}}} | tojson}}'
 
-    # Node may be a version manager's, outside what a sandbox shows.
-    node_home=$(dirname "$(readlink -f "$(command -v node)")")
-    EXEC+=(--env "PATH=$node_home:/usr/local/bin:/usr/bin:/bin" --mount "${node_home%/bin}")
-    LIMIT=300 runs 'git clone -q "$HTTP_PROXY/__broker/site.test/pad.git" && mkdir app && cd app && echo {} >package.json &&
-        npm install --no-audit --no-update-notifier pad' --env npm_config_registry=http://127.0.0.1:3128/__broker/site.test/ \
-        --env npm_config_replace_registry_host=always --at /workspace --quota-bytes 50000000 --quota-files 1000 --default-timeout-ms 280000
+    runs 'git clone -q "$HTTP_PROXY/__broker/site.test/pad.git"' --at /workspace --quota-bytes 50000000 --quota-files 1000
     holds '.exitCode == 0 and .limit == null'
     cmp package/package.json "$W/pad/package.json"
-    cmp package/package.json "$W/app/node_modules/pad/package.json"
+    key_was_used_unseen
+
+    # The manual's example. Node may be a version manager's, outside what a sandbox shows.
+    node_home=$(dirname "$(readlink -f "$(command -v node)")")
+    more="--user $ACCOUNT --run-root $T/run --env PATH=$node_home:/usr/local/bin:/usr/bin:/bin --mount ${node_home%/bin}"
+    more+=" --env npm_config_audit=false --env npm_config_update_notifier=false --default-timeout-ms 280000"
+    example=$(sed -n '/^\.\\" tested in tests\/exec-egress.bats/,/^\.EE/p' "$SOURCE/share/man/rts-exec.1" |
+        sed -e '/^\./d' -e "s/\\\\(aq/'/g" -e 's/\\-/-/g' -e 's/\\e/\\/' -e 's/npm.example.com/site.test/' -e "s|rts-exec|& $more|")
+    echo '{"dependencies":{"pad":"1"}}' >"$W/package.json"
+    LIMIT=300 expect 0 "$ENTER" bash -ec "$example"
+    holds '.exitCode == 0'
+    cmp package/package.json "$W/node_modules/pad/package.json"
     key_was_used_unseen
 }

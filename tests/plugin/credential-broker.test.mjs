@@ -207,6 +207,26 @@ test("a sandboxed command uses the credential, never sees it, and has no other w
     assert.throws(() => shellWith({ network: { allow: ["http://other.test"] } }), /allow\[0\]/);
 });
 
+test("the guide's example works", async () => {
+    const guide = fs.readFileSync(
+        `${process.env.RTS_PREFIX}/share/doc/rts/tools-client.md`,
+        "utf8",
+    );
+    const example = guide
+        .match(/## The credential broker\s+```js\n(.*?)```/s)[1]
+        .replaceAll("api.github.com", "site.test")
+        .replace("Broker({", `Broker({ ...${JSON.stringify(base)},`)
+        .replace(
+            '"project", {',
+            `"${folder()}", { ...${JSON.stringify(user)}, runRoot: "${T}/run",`,
+        );
+    const imports = 'import { createCredentialBroker, createShellTool } from "rts-plugin/client";';
+    fs.writeFileSync("example.mjs", imports + example);
+    const env = { ...process.env, GITHUB_TOKEN: "from-the-guide" };
+    await once(spawn(process.execPath, ["example.mjs"], { env, stdio: "inherit" }), "exit");
+    assert.equal(lastHeaders().authorization, "Bearer from-the-guide");
+});
+
 test("the proxy does not outlive a host that is killed", async () => {
     const source = `import { createCredentialBroker } from "rts-plugin/client";
         console.log((await createCredentialBroker(${JSON.stringify(user)})).url);`;
