@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import fs from "node:fs";
 import { test } from "node:test";
 import { state } from "rts-plugin/client";
-import { CHANNEL, PNG, withRuntime } from "./pi-support.mjs";
-import { modelRequests, script } from "./support.mjs";
+import { CHANNEL, examplesOf, PNG, withRuntime } from "./pi-support.mjs";
+import { modelRequests, script, T } from "./support.mjs";
 
 test("A's private exchange is in no request for B, and comes back to A after a restart", async () => {
     script({ call: [["diary", {}]] }, { say: ["It is ", "noted."] }, { say: "Fine." });
@@ -14,8 +16,22 @@ test("A's private exchange is in no request for B, and comes back to A after a r
             privateTo: speaker.principalId,
         }),
     };
-    const options = { tools, workerDir: undefined, entrypoint: undefined };
+    const content = `${T}/content`;
+    fs.mkdirSync(content);
+    fs.writeFileSync(`${content}/content.ts`, examplesOf("pi-worker.md")[0]);
+    const options = {
+        tools,
+        content,
+        logger: undefined,
+        workerDir: undefined,
+        entrypoint: undefined,
+    };
     await withRuntime(options, async ({ runtime, say }) => {
+        const warning = once(process, "warning");
+        await assert.rejects(runtime.start(CHANNEL, "chat"), { code: "worker_failed" });
+        assert.match((await warning)[0].message, /There is no \/app\/worker\/skills/);
+        fs.mkdirSync(`${content}/skills`);
+
         const lastRequest = () => modelRequests().at(-1).text;
         let streamed = "";
         const first = await say("Read my diary", {
@@ -27,6 +43,7 @@ test("A's private exchange is in no request for B, and comes back to A after a r
         assert.equal(first.text ?? first.error.message, "It is noted.");
         assert.equal(streamed, "It is noted.");
         assert.equal(first.usage.toolCalls, 1);
+        assert.match(lastRequest(), /You are the innkeeper/);
         assert.match(lastRequest(), /\[Ann \(1\)\] Read my diary.*"type":"image".*Ann's secret/);
 
         assert.equal((await say("Hi", { author: { id: "2", name: "Bob" } })).text, "Fine.");

@@ -3,8 +3,8 @@ import fs from "node:fs";
 import { test } from "node:test";
 import { AgentRunError } from "pi-roundtable";
 import * as plugin from "rts-plugin";
-import { Session, state } from "rts-plugin/client";
-import { ANN, CHANNEL, PNG, piOptions, withRuntime } from "./pi-support.mjs";
+import { replyChunks, Session, state } from "rts-plugin/client";
+import { ANN, CHANNEL, examplesOf, PNG, piOptions, withRuntime } from "./pi-support.mjs";
 import { aborted, descendants, eventually, jsonLines, keysSent, script, T } from "./support.mjs";
 
 const textOf = (result) => (result.ok ? result.text : assert.fail(result.error.message));
@@ -216,4 +216,43 @@ test("a Session queues its requests, cancels one of them, and fails when it has 
     } finally {
         await session.close();
     }
+});
+
+test("the examples of pi-plugin.md run, on this test's directories, worker and model", async () => {
+    const AsyncFunction = (async () => {}).constructor;
+    const run = (code, names, ending = "") => {
+        const body = code.replace(/^import .*$/m, "") + ending;
+        return new AsyncFunction(...Object.keys(names), body)(...Object.values(names));
+    };
+    const [inHost, inBot] = examplesOf("pi-plugin.md");
+    const message = { channel: CHANNEL, messageId: "m1", speaker: ANN, attachments: [] };
+    const host = {
+        collectPiAttachments: plugin.collectPiAttachments,
+        PiSandboxRuntime: class extends plugin.PiSandboxRuntime {
+            constructor(options) {
+                super({ ...options, ...piOptions({ oauthToken: undefined }) });
+            }
+        },
+        logger: undefined,
+        message: { ...message, text: "echo Hello" },
+    };
+    const result = await run(inHost, host, "await runtime.stopBrokers(); return result;");
+    assert.equal(textOf(result), "Hello");
+
+    const tools = { names: ["clock"], call() {} };
+    const profiles = { default: { model: "m" } };
+    const { config } = new plugin.PiSandboxRuntime(piOptions({ tools, profiles }));
+    const posted = [];
+    const bot = {
+        replyChunks,
+        Session: class extends Session {
+            constructor(channel, options) {
+                super(channel, { ...options, config });
+            }
+        },
+        showProgress() {},
+        post: (chunk) => posted.push(chunk),
+    };
+    await run(inBot.replace('"What time is it?"', "`ask /tools/clock '{\"input\":{}}'`"), bot);
+    assert.match(posted.join(), /^200 {"ok":true,"text":"\d{4}-\d\d-\d\dT/);
 });

@@ -1,5 +1,6 @@
 // What the tests of Pi mode share. Unless it is told otherwise, the worker is session/worker.sh,
 // which runs each turn's text as a shell command.
+import fs from "node:fs";
 import { PiSandboxRuntime } from "rts-plugin";
 import { MODEL_URL, newConfig, T } from "./support.mjs";
 
@@ -7,6 +8,12 @@ export const CHANNEL = "discord:1";
 export const ANN = { id: "1", name: "Ann", principalId: "p-ann" };
 export const PNG =
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
+
+// The TypeScript examples of an installed doc.
+export function examplesOf(doc) {
+    const text = fs.readFileSync(`${process.env.RTS_PREFIX}/share/doc/rts/${doc}`, "utf8");
+    return [...text.matchAll(/^```ts\n(.*?)^```/gms)].map(([, code]) => code);
+}
 
 export function piOptions(more = {}) {
     const { uid, gid, runRoot, workspaceRoot, stateFile } = newConfig();

@@ -53,8 +53,8 @@ export class Skills {
     get prompt(): string {
         if (this.skills.length === 0) return "";
         const rule =
-            "The operator has written down how some things are done here. If one of these skills " +
-            "bears on a request, open it with read_skill before acting, however familiar the subject.";
+            "Each skill below is the operator's instructions for one kind of task, and overrides " +
+            "your own habits. Begin such a task by calling read_skill.";
         const lines = this.skills.map(({ name, description }) => `- ${name}: ${description}`);
         return [rule, ...lines].join("\n");
     }

@@ -37,7 +37,7 @@ export interface PrecheckMcpServer {
 }
 
 export interface PrecheckScriptRunnerOptions extends ContainerOptions {
-    /** What a script may call: never more than the schedule's agent may. */
+    /** The tools open to a script. Keep them within those of the agent that it wakes. */
     grant(scope: PrecheckScope): Awaitable<readonly PrecheckMcpServer[]>;
     /** The name by which the host's hold rules know a tool; by default its own. */
     toolName?(server: string, tool: string): string;

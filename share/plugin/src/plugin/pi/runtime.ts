@@ -2,7 +2,7 @@
 import { AgentRunError, type ChannelKey, type Logger } from "pi-roundtable";
 import type { Attachment, AttachmentRecords, PiImage } from "../../client/attachments.ts";
 import type { Line } from "../../client/command.ts";
-import type { Config, RtsOptions } from "../../client/config.ts";
+import { type Config, type RtsOptions, warn } from "../../client/config.ts";
 import { messageOf, RtsError } from "../../client/error.ts";
 import { findProgram } from "../../client/programs.ts";
 import { runSync } from "../../client/run-sync.ts";
@@ -44,6 +44,8 @@ export interface PiContainerStatus {
 }
 
 const MAX_FAILURE_CHARS = 4000;
+/** The session passes on all of a worker's output as `info`, even why it cannot start. */
+const WORKER_ERROR = /^\{"time":\d+,"level":"error",/;
 
 export class PiSandboxRuntime {
     /** What the options amount to; `state({ config })` backs up and erases with it. */
@@ -170,8 +172,12 @@ export class PiSandboxRuntime {
     }
 
     #log({ event, level, fields, message }: Line): void {
-        if (event === "log" && (level === "info" || level === "warn" || level === "error"))
-            this.#logger?.[level](fields as object, String(message));
+        if (event !== "log") return;
+        const { line = "" } = (fields ?? {}) as { line?: string };
+        const severity = WORKER_ERROR.test(line) ? "error" : level;
+        if (severity !== "info" && severity !== "warn" && severity !== "error") return;
+        if (this.#logger) this.#logger[severity](fields as object, String(message));
+        else if (severity === "error") warn({}, `${message}: ${JSON.stringify(fields)}`);
     }
 
     #report({ channel, turnId }: PiSandboxTurn, cause: unknown): AgentRunError {
