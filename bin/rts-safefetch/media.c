@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 #include <sys/param.h>
 
@@ -28,8 +27,7 @@ static const struct {
 static char *lowered(struct span text)
 {
     char *copy = xasprintf("%.*s", (int)MIN(text.len, (size_t)FETCH_CHARSET_SCAN_BYTES), text.data);
-    for (char *c = copy; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
+    text_lower_ascii(copy);
     return copy;
 }
 

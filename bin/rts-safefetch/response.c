@@ -50,8 +50,7 @@ static void store_field(struct response *response)
         return;
     char *name = field.data;
     name[length] = '\0';
-    for (char *c = name; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
+    text_lower_ascii(name);
     struct span value = text_trim(span_from(buf_span(&field), length + 1));
 
     bool repeated = json_has(response->headers, name);

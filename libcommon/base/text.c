@@ -157,6 +157,13 @@ void text_escape(struct buf *out, struct span text)
     }
 }
 
+void text_lower_ascii(char *text)
+{
+    for (; *text; text++)
+        if (*text >= 'A' && *text <= 'Z')
+            *text = (char)(*text - 'A' + 'a');
+}
+
 int32_t text_hex(struct span text, size_t digits)
 {
     int32_t value = 0;

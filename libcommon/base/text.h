@@ -31,6 +31,9 @@ void text_from_file(struct buf *content);
 /* Appends `text` as one line that cannot move a terminal's cursor or reorder what it shows. */
 void text_escape(struct buf *out, struct span text);
 
+/* Changes A to Z in place, and nothing else. */
+void text_lower_ascii(char *text);
+
 /* The value of `digits` hexadecimal digits at the start of `text`, or -1. */
 int32_t text_hex(struct span text, size_t digits);
 

@@ -96,8 +96,7 @@ static size_t on_header(char *data, size_t size, size_t count, void *context)
         json_replace_take(&download->response->headers, jv_object()); /* after a 100 or a CONNECT */
     } else if (colon) {
         AUTO_FREE char *name = xasprintf("%.*s", (int)(colon - data), data);
-        for (char *c = name; *c; c++)
-            *c = (char)tolower((unsigned char)*c);
+        text_lower_ascii(name);
         json_set(&download->response->headers, name,
                  text_trim(span_from(line, (size_t)(colon - data) + 1)));
     }
