@@ -77,6 +77,10 @@ withheld() {
     gives 'a.md:1: Row 19: a.c (done)' search '{"root":"manual","text":"a.c ("}'
     gives '[No matches.]' search '{"root":"manual","text":"^abc"}'
     gives "sub/b.md:1: …${REPLY:0:99} ROW 19" search '{"root":"manual","text":"row 19","path":"sub"}'
+    put pasted.md '10\xc2\xa0km away'
+    gives 'pasted.md:1: 10\xc2\xa0km away' search '{"root":"manual","text":"10 km a"}'
+    repeat 2000 ' '
+    gives '[No matches.]' search "{\"root\":\"manual\",\"text\":\"$REPLY\"}"
     refuses arguments search '{"root":"manual","text":""}'
     refuses invalid_pattern search '{"root":"manual","text":"a\nb"}'
     yes hit | head -n 51 >ws/hits

@@ -31,7 +31,11 @@ int matcher_for_text(struct span text, struct matcher *ret, struct rts_err *err)
         return rts_fail_because(err, RTS_BAD_REQUEST, "invalid_pattern",
                                 "the text to find must be one line");
     AUTO_BUF pattern = { 0 };
-    regex_quote(&pattern, text);
+    for (size_t i = 0; i < text.len; i++)
+        if (text.data[i] == ' ') /* text pasted from a web page has no-break spaces */
+            buf_add_str(&pattern, "(?: |\u00A0)");
+        else
+            regex_quote(&pattern, (struct span){ text.data + i, 1 });
     return regex_compile_fixed(buf_span(&pattern), true, &ret->clues, err);
 }
 
