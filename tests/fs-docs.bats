@@ -157,7 +157,7 @@ token := "$opaque"
 'token' => '$opaque'
 token=123456789:$opaque
 token=Zq7x%2F9Lm4Tc2%2BVb8Hn3Kd5
-token: “$opaque”
+$(printf 'token:\xc2\xa0\xe2\x80\x9c')$opaque
 TABLE
     { printf '\xff\xfe' && echo "TOP SECRET token=$opaque" | iconv -t UTF-16LE; } >ws/a
     withheld credential a
