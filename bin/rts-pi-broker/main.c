@@ -34,6 +34,7 @@ static int serve(struct rts_err *err)
     widest.config = settings;
     widest.deadline = NO_DEADLINE;
     widest.host = true;
+    memory_return_eagerly();
 
     AUTO_MONITOR checker = { .grant = &widest };
     if (monitor_check(&checker, err) < 0)

@@ -61,6 +61,7 @@ static void take_line(struct session *session, struct span text)
     struct json_bounds bounds = {
         .max_values = RELAY_MAX_BODY_VALUES,
         .repair_utf8 = session->output.host,
+        .in_buf = true,
     };
     struct rts_err err = { 0 };
     JV_AUTO line = jv_invalid();

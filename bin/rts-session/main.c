@@ -7,8 +7,6 @@
 #include "net/address.h"
 #include "state/routing.h"
 
-#include <malloc.h>
-
 static struct {
     struct config_options config;
     const char *profile, *attachments;
@@ -106,10 +104,7 @@ static int open_session(jv config, const char *channel, struct session *session,
 /* A session that was cancelled still owes its results, but not to a reader that has stopped. */
 static int run_session(struct session *session)
 {
-#ifdef M_MMAP_THRESHOLD
-    /* Left to itself, glibc would keep the room of one turn's files for the rest of our life. */
-    mallopt(M_MMAP_THRESHOLD, MIB(1));
-#endif
+    memory_return_eagerly();
     loop_run(session);
     party_close(&session->party);
     buf_free(&session->input.data);

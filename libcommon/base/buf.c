@@ -16,7 +16,7 @@ char *buf_reserve(struct buf *buf, size_t extra)
         out_of_memory();
     size_t needed = buf->len + extra + 1;
     if (!buf->data || needed > buf->capacity) {
-        buf->capacity = needed + needed / 2 + 64;
+        buf->capacity = needed + (buf->data ? needed / 2 : 0) + 64;
         buf->data = xrealloc(buf->data, buf->capacity);
         buf->data[buf->len] = '\0';
     }

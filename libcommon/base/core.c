@@ -1,6 +1,7 @@
 /* Allocation and randomness: the two things that a program cannot go on without. */
 #include "base/core.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/random.h>
@@ -38,6 +39,13 @@ void *xcalloc(size_t count, size_t size)
 void *xrealloc(void *memory, size_t size)
 {
     return allocated(realloc(memory, size ? size : 1));
+}
+
+void memory_return_eagerly(void)
+{
+#ifdef M_MMAP_THRESHOLD
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+#endif
 }
 
 char *xstrdup(const char *text)

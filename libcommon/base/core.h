@@ -85,6 +85,9 @@ void *xrealloc(void *memory, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 
+/* For a long-lived program. glibc would keep the room of its largest request for good. */
+void memory_return_eagerly(void);
+
 /* Fills `ret` with `length` random characters from `alphabet` and a NUL. */
 void random_text(char *ret, size_t length, const char *alphabet);
 #define ALPHABET_HEX "0123456789abcdef"

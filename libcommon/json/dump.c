@@ -104,6 +104,7 @@ jv json_dumped(jv value)
 int json_write(int fd, jv value, deadline_t deadline)
 {
     AUTO_BUF line = { 0 };
+    buf_reserve(&line, json_size(value) + 1); /* growing would hold a long line twice */
     json_dump(&line, value);
     buf_add_char(&line, '\n');
     return io_write_all(fd, buf_span(&line), deadline);

@@ -170,6 +170,7 @@ struct json_bounds {
     size_t max_bytes; /* required by json_read */
     size_t max_values, max_depth;
     bool repair_utf8; /* bad bytes become U+FFFD and do not fail */
+    bool in_buf;      /* the text is part of a struct buf, and so need not be copied */
 };
 
 /*

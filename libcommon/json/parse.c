@@ -237,12 +237,14 @@ int json_parse(struct span text, const struct json_bounds *bounds, jv *ret, stru
         r = lex_token(&lex);
     if (r == 0 && lex.values == 0)
         r = rts_fail(err, RTS_BAD_REQUEST, "not valid JSON: it is empty");
-    /* Always a copy: an unpatched libjq reads up to a NUL when it reports an error. */
-    AUTO_BUF checked = { 0 };
-    buf_move(&checked, r == 0 ? replace_from(&lex, lex.at) : &lex.out);
+    /* An unpatched libjq reads up to a NUL when it reports an error, and a buf ends in one. */
+    bool copies = r == 0 && (lex.copied > 0 || !lex.bounds.in_buf);
+    AUTO_BUF copy = { 0 };
+    buf_move(&copy, copies ? replace_from(&lex, lex.at) : &lex.out);
     if (r < 0)
         return r;
 
+    struct span checked = copies ? buf_span(&copy) : text;
     JV_AUTO value = jv_parse_sized(checked.data, (int)checked.len);
     if (!jv_is_valid(value))
         return relay_grammar_error(value, err);
@@ -268,5 +270,7 @@ int json_read(int fd, const struct json_bounds *bounds, deadline_t deadline, jv 
     if (r < 0)
         return rts_fail_errno(err, r, RTS_BAD_REQUEST, "cannot be read");
     text_from_file(&text);
-    return json_parse(buf_span(&text), bounds, ret, err);
+    struct json_bounds own = *bounds;
+    own.in_buf = true;
+    return json_parse(buf_span(&text), &own, ret, err);
 }
