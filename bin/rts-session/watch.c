@@ -51,7 +51,6 @@ void watch_begin(struct session *session)
     session->worker.disk = party_disk_watch(session->config);
     disk_begin(&session->worker.disk, session->party.workspace);
     session->worker.next_round = deadline_in(SESSION_ROUND_MS);
-    session->next_due = 0;
 }
 
 deadline_t watch_tend(struct session *session)

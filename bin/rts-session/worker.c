@@ -49,6 +49,7 @@ int worker_launch(struct session *session, struct rts_err *err)
         return -1;
     worker->sandbox.deadline = NO_DEADLINE;
     worker->running = true;
+    session->next_due = 0; /* it is watched even if it never says a word */
     return 0;
 }
 
