@@ -41,7 +41,6 @@ word FIXME
 regex new [A-Z][a-z]+\([0-9]+\)
 choice //.(TODO|FIXME|XXX)
 classes [0-9]{5}
-spaces \S{14}\s\W\W\s
 TABLE
 
     small=$(fs_peak "$tree/00") large=$(fs_peak "$tree")
