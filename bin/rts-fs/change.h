@@ -3,7 +3,7 @@
 
 #include "root.h"
 
-/* For change_put: a replaced file keeps its permission bits, and a new one follows the umask. */
+/* For change_put: the mode that the file has, or for a new one what the umask leaves. */
 #define USUAL_MODE (-1)
 
 /* Puts a file at `place`, making the folders that are missing. */

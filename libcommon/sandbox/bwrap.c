@@ -87,7 +87,7 @@ static int write_options(const struct sandbox *sandbox, bool gated, struct rts_e
     AUTO_STRV args = { 0 };
     if (bwrap_describe(sandbox->spec, &args, err) < 0)
         return -1;
-    _Static_assert(STATUS_FD == 4 && GATE_FD == 7, "the numbers below");
+    _Static_assert(ARGS_FD == 3 && GATE_FD == 7, "the numbers below and in launch");
     STRV_ADD(&args, "--json-status-fd", "4", "--add-seccomp-fd", "5");
     if (gated)
         STRV_ADD(&args, "--block-fd", "7");
@@ -169,7 +169,8 @@ static int bwrap_start(struct sandbox *sandbox, struct rts_err *err)
     if (options < 0)
         return -1;
     int r = launch(sandbox, options, gated);
-    if (r == -ENOENT)
+    AUTO_FREE char *found = r == -ENOENT ? proc_find("bwrap") : NULL;
+    if (r == -ENOENT && !found)
         return rts_fail(err, RTS_SANDBOX_UNAVAILABLE, "bwrap is not on PATH; install bubblewrap");
     return r < 0 ? rts_fail_errno(err, r, RTS_SANDBOX_UNAVAILABLE, "cannot start bwrap") : 0;
 }
