@@ -163,14 +163,19 @@ int proc_wait(struct proc *proc, deadline_t deadline, int *ret)
     return 0;
 }
 
+void proc_dismiss(const struct proc *proc)
+{
+    if (proc->pid > 0 && proc->leash >= 0)
+        send(proc->leash, "", 1, MSG_NOSIGNAL);
+    else if (proc->pid > 0)
+        kill(proc->pid, SIGKILL);
+}
+
 void proc_end(struct proc *proc)
 {
     if (proc->pid <= 0)
         return;
-    if (proc->leash >= 0)
-        send(proc->leash, "", 1, MSG_NOSIGNAL);
-    else
-        kill(proc->pid, SIGKILL);
+    proc_dismiss(proc);
     TEMP_FAILURE_RETRY(waitpid(proc->pid, NULL, 0));
     fd_close(&proc->leash);
     proc->pid = 0;

@@ -47,6 +47,9 @@ MUST_CHECK int proc_start(const struct proc_spec *spec, struct proc *ret);
 /* Waits for a kept child's wait status. Call it at most once. */
 MUST_CHECK int proc_wait(struct proc *proc, deadline_t deadline, int *ret);
 
+/* Starts killing what is left, for a caller that has other work before proc_end. */
+void proc_dismiss(const struct proc *proc);
+
 /* Kills what is left and returns when it is gone. Harmless if nothing was started. */
 void proc_end(struct proc *proc);
 #define AUTO_PROC CLEANUP(proc_end) struct proc

@@ -240,6 +240,7 @@ static int bwrap_finish(struct sandbox *sandbox, bool exited, struct rts_err *er
 static void bwrap_release(struct sandbox *sandbox)
 {
     struct bwrap *bwrap = sandbox->state;
+    proc_dismiss(&sandbox->proc); /* the keeper ends while the cgroup is removed */
     cgroup_remove(&bwrap->cgroup);
     fd_close(&bwrap->status);
     free(bwrap);

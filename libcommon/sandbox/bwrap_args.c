@@ -95,10 +95,11 @@ static void describe_system(const struct sandbox_spec *spec, struct strv *args)
 /* What bwrap's --dev has, less tty and pts, in a folder of the root. */
 static void describe_plain_devices(struct strv *args)
 {
-    for (const char *const *path =
-             STR_LIST("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom");
+    for (const char *const *path = STR_LIST("/dev/null", "/dev/zero", "/dev/full", "/dev/urandom");
          *path; path++)
         STRV_ADD(args, "--dev-bind", *path, *path);
+    /* The same device since Linux 5.6, and a link costs less than a mount. */
+    STRV_ADD(args, "--symlink", "urandom", "/dev/random");
     STRV_ADD(args, "--symlink", "/proc/self/fd", "/dev/fd", "--symlink", "fd/0", "/dev/stdin",
              "--symlink", "fd/1", "/dev/stdout", "--symlink", "fd/2", "/dev/stderr");
 }

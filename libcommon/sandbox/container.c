@@ -255,6 +255,7 @@ static int container_finish(struct sandbox *sandbox, bool exited, struct rts_err
 static void container_release(struct sandbox *sandbox)
 {
     struct container *container = sandbox->state;
+    proc_end(&sandbox->proc);
     clean_up(container);
     lease_release(&container->lease);
     engine_close(&container->engine);

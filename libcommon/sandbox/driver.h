@@ -21,7 +21,7 @@ struct sandbox_driver {
     int (*finish)(struct sandbox *sandbox, bool exited, struct rts_err *err);
 
     /* Frees `state`, after any start, and when sandbox->proc has ended. */
-    void (*release)(struct sandbox *sandbox);
+    void (*release)(struct sandbox *sandbox); /* the child may still be running */
 };
 
 extern const struct sandbox_driver bwrap_driver, container_driver;

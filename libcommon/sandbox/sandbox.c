@@ -129,10 +129,10 @@ jv sandbox_report(const struct sandbox *sandbox)
 
 void sandbox_release(struct sandbox *sandbox)
 {
-    proc_end(&sandbox->proc);
     cancel_hold();
     if (sandbox->state)
         sandbox->driver->release(sandbox);
+    proc_end(&sandbox->proc);
     cancel_release();
     sandbox->state = NULL;
 }
