@@ -60,30 +60,24 @@ section() {
     ((ran > 0))
 }
 
-# A guide's example: example PAGE LANGUAGE [N]
-example() {
-    awk -v fence="\`\`\`$2" -v n="${3:-1}" '/^```/ { on = $0 == fence && ++seen == n; next } on' \
-        "$RTS_PREFIX/share/doc/rts/$1" | grep .
-}
-
 # bats test_tags=once
 @test "manual: the examples of mcp.md and precheck.md reach a server" {
     mcp_server sdk
     printf %s "$KEY" | tee mcp/key wiki.key >wx.key
     local_config() {
-        example "$1" json | sed -e "s|https://example.com/mcp|$MCP_URL/stateless|" -e "s|/etc/rts|$T|" >part.json
+        guide_example "$1" json | sed -e "s|https://example.com/mcp|$MCP_URL/stateless|" -e "s|/etc/rts|$T|" >part.json
         configure --slurpfile part part.json '. + $part[0]'
     }
 
     local_config mcp.md
-    expect 0 bash -eo pipefail -c "$(example mcp.md sh)"
+    expect 0 bash -eo pipefail -c "$(guide_example mcp.md sh)"
     holds 'any(.remoteName == "find-pages")'
     configure --argjson tools "$output" '.mcp[0].tools = $tools'
     expect 0 rts-broker --check
 
     local_config precheck.md
-    example precheck.md js >rain.mjs
-    expect 0 bash -c "$(example precheck.md sh)"
+    guide_example precheck.md js >rain.mjs
+    expect 0 bash -c "$(guide_example precheck.md sh)"
     holds '.wake and (.context | startswith("4 mm on 2"))'
 }
 
@@ -103,9 +97,9 @@ rts() { if [[ $1 == init ]]; then command rts "$@" --model m --model-url "$0"; e
 systemctl() { command systemctl --root=/ "$1" "${@:3}"; }
 useradd() { command useradd --non-unique --uid 65534 "$@"; }
 EOF
-        example operations.md sh 2 | sed "s|/usr/local|$RTS_PREFIX|"
+        guide_example operations.md sh 2 | sed "s|/usr/local|$RTS_PREFIX|"
         echo 'rts chat --channel discord:1234 --speaker 42 <<<hello'
-        example operations.md sh 3
+        guide_example operations.md sh 3
         # The table of rts-state's commands. Its first restore is for a new machine.
         grep -oP '^\|[^|]+\|`\Krts-state [^`]+' "$RTS_PREFIX/share/doc/rts/operations.md" |
             sed 's|^rts-state restore rts|rm -r /var/lib/rts/workspaces/*; &|'

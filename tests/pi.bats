@@ -331,3 +331,15 @@ SCRIPT
     LIMIT=240 expect 0 "${OFFLINE[@]}" "$PI_WORKER/bun" test --timeout 200000
     [[ $stderr == *" 0 fail"* && $stderr == *"across 4 files"* ]]
 }
+
+# bats test_tags=once
+@test "pi: the guide's config, hooks and first turn work" {
+    pi_setup
+    program facts-about <<<'echo "$RTS_SPEAKER_NAME keeps bees"'
+    { guide_example pi.md json 1 && guide_example pi.md json 2; } | sed "s|/srv/bot|$T|" >parts.json
+    configure --slurpfile parts parts.json '.pi += $parts[0].pi + $parts[1].pi'
+    script '{say: "Hello, Mia."}'
+    ANTHROPIC_API_KEY=$KEY LIMIT=240 expect 0 bash -eo pipefail -c "$(guide_example pi.md sh 2 | tail -n 1)"
+    [[ $output == "Hello, Mia." ]]
+    model_saw '.[0] | (.text | contains("Mia keeps bees")) and .body.output_config.effort == "low"'
+}

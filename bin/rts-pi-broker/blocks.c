@@ -7,6 +7,7 @@
 #include "bounds.h"
 
 #include "chat/chat.h"
+#include "config/keys.h"
 #include "pi/media.h"
 
 static int refine_cache(jv *value, struct rts_err *err)
@@ -26,13 +27,6 @@ static int refine_flag(jv *value, struct rts_err *err)
     return 0;
 }
 
-static int refine_name(jv *value, struct rts_err *err)
-{
-    const char *name = json_str(*value);
-    return field_require(!name[strspn(name, ALPHABET_ALNUM "_-")],
-                         "may hold only letters, digits, _ and -", err);
-}
-
 static int refine_description(jv *value, struct rts_err *err)
 {
     (void)err;
@@ -45,7 +39,7 @@ static int refine_result(jv *content, struct rts_err *err);
 
 /* clang-format off */
 #define TYPE(name) { "type", F_STRING, .required = true, .choices = STR_LIST(name) }
-#define NAME { "name", F_STRING, .required = true, .min = 1, .max = PI_MAX_NAME_CHARS, .refine = refine_name }
+#define NAME { "name", F_STRING, .required = true, .min = 1, .max = PI_MAX_NAME_CHARS, .refine = config_refine_word }
 #define ID(key) { key, F_STRING, .required = true, .min = 1, .max = PI_MAX_NAME_CHARS }
 #define FLAG(key) { key, F_ANY, .refine = refine_flag }
 #define PART(key, keys) { key, F_OBJECT, .required = true, .open = true, .fields = (keys) }

@@ -20,8 +20,8 @@ struct sandbox_driver {
      */
     int (*finish)(struct sandbox *sandbox, bool exited, struct rts_err *err);
 
-    /* Frees `state`, after any start, and when sandbox->proc has ended. */
-    void (*release)(struct sandbox *sandbox); /* the child may still be running */
+    /* Frees `state`, after any start. sandbox->proc may still be running, and is ended next. */
+    void (*release)(struct sandbox *sandbox);
 };
 
 extern const struct sandbox_driver bwrap_driver, container_driver;

@@ -129,6 +129,12 @@ failed_with() {
     [[ $stderr == rts*": "* ]] || fail "nothing was said on stderr"
 }
 
+# A guide's example: guide_example PAGE LANGUAGE [N]
+guide_example() {
+    awk -v fence="\`\`\`$2" -v n="${3:-1}" '/^```/ { on = $0 == fence && ++seen == n; next } on' \
+        "$RTS_PREFIX/share/doc/rts/$1" | grep .
+}
+
 # A turn's request: request [TEXT [JQ-FILTER]]
 request() {
     jq -nc --arg channel "$CHANNEL" --arg text "${1:-hello}" \

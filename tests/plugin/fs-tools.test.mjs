@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
 import { createFsTools, WorkspaceCheckpoints } from "rts-plugin/client";
+import { runExample } from "./example.mjs";
 import { aborted, folder, rejection, T, user } from "./support.mjs";
 
 function toolsOf(place, options) {
@@ -215,4 +216,30 @@ test("docs roots give three read-only tools, under a prefix", async () => {
     assert.match(await ask("docs_search", { text: "hoot" }), /^owls.md:1: They hoot/);
     assert.equal(await reasonOf(ask("docs_read_file", { path: "big.md" })), "file_size");
     assert.equal(await reasonOf(ask("docs_read_file", { path: ".env" })), "dot_segment");
+});
+
+test("the guide's examples work", async () => {
+    const root = folder();
+    const [project, account] = [JSON.stringify(root), JSON.stringify(user)];
+    const logged = [];
+    const edits = {
+        'createFsTools("project")': `createFsTools(${project}, ${account})`,
+        '"project", {': `${project}, { ...${account}, runRoot: "${T}/run",`,
+    };
+    const console = { log: (result) => logged.push(result) };
+    await runExample("tools-client.md", "async function answer", { console }, edits);
+    assert.equal(logged[1].stdout, "notes.md\n");
+
+    const { listed } = await runExample(
+        "tools-client.md",
+        "new WorkspaceCheckpoints",
+        { createFsTools, WorkspaceCheckpoints },
+        {
+            '"project", { dir: "undo"': `${project}, { ...${account}, dir: "${folder()}/undo"`,
+            '"project", { checkpoints': `${project}, { ...${account}, checkpoints`,
+            "await checkpoints.list": "export const listed = await checkpoints.list",
+        },
+    );
+    assert.deepEqual(listed, [{ turn: 1, paths: ["todo.md"] }]);
+    assert.deepEqual(fs.readdirSync(root), ["notes.md"]);
 });

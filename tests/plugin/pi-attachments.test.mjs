@@ -67,6 +67,12 @@ test("the runtime's disk quota holds, and any other folder needs no runtime", as
     assert.deepEqual(images, [{ data: PNG, mimeType: "image/png" }]);
     await assert.rejects(collectPiAttachments(message, dir, { fetchImpl() {} }), /fetchImpl: /);
 
+    const fake = { messageId: "m3", attachments: [{ name: "a", url: "http://10.0.0.5/" }] };
+    for (const allowCidrs of [[], ["10.0.0.0/8"]]) {
+        const { files } = await collectPiAttachments(fake, dir, { user, allowCidrs });
+        assert.equal(files.length, allowCidrs.length);
+    }
+
     const stop = new AbortController();
     const slow = { messageId: "m2", attachments: [file("slow")] };
     const collecting = collectPiAttachments(slow, dir, { user, signal: stop.signal });

@@ -1,5 +1,11 @@
 // A message's files, downloaded into a folder that a guest can write to; see rts-session(1).
+import { flags } from "./flags.ts";
 import { type RunOptions, run } from "./run.ts";
+
+export interface AttachmentOptions {
+    /** Ranges to treat as public, behind DNS that gives fake addresses. */
+    allowCidrs?: readonly string[] | undefined;
+}
 
 export interface PiImage {
     /** In base64. */
@@ -56,8 +62,9 @@ export function plainAttachment(attachment: Attachment): Attachment {
 export function fetchAttachments(
     { messageId, attachments }: { messageId: string; attachments: readonly Attachment[] },
     dir: string,
-    options: RunOptions = {},
+    options: RunOptions & AttachmentOptions = {},
 ): Promise<FetchedAttachments> {
     const request = { messageId, attachments: attachments.map(plainAttachment) };
-    return run({ program: "rts-session", args: [`--attachments=${dir}`], request }, options);
+    const args = [`--attachments=${dir}`, ...flags("--allow-cidr", options.allowCidrs)];
+    return run({ program: "rts-session", args, request }, options);
 }

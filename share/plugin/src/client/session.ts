@@ -1,6 +1,7 @@
 // One channel's Pi agent: a running rts-session(1), and the requests that it has yet to answer.
 import {
     type Attachment,
+    type AttachmentOptions,
     type AttachmentRecords,
     type PiImage,
     plainAttachment,
@@ -8,12 +9,13 @@ import {
 import { type Command, conclude, type Line } from "./command.ts";
 import type { RtsOptions } from "./config.ts";
 import { cancelled } from "./error.ts";
+import { flags } from "./flags.ts";
 import { HostCalls, type HostOptions } from "./host-calls.ts";
 import { run } from "./run.ts";
 import { handlersOf, type PiThinkingLevel, type SessionHooks } from "./session-hooks.ts";
 import type { TurnRequest, TurnResult } from "./turn.ts";
 
-export interface SessionOptions extends RtsOptions, HostOptions, SessionHooks {}
+export interface SessionOptions extends RtsOptions, HostOptions, SessionHooks, AttachmentOptions {}
 
 export interface SessionTurn extends Pick<TurnRequest, "speaker" | "text"> {
     /** A repeated one runs again. */
@@ -69,7 +71,7 @@ export class Session {
         this.#options = options;
         this.#command = {
             program: "rts-session",
-            args: ["--host", "--", channel],
+            args: ["--host", ...flags("--allow-cidr", options.allowCidrs), "--", channel],
             dialogue: {
                 begin: (send) => {
                     this.#send = send;

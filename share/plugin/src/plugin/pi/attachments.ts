@@ -3,6 +3,7 @@ import { dirname, resolve } from "node:path";
 import {
     type Attachment,
     type AttachmentFailure,
+    type AttachmentOptions,
     type FetchedAttachments,
     fetchAttachments,
     type PiImage,
@@ -21,7 +22,7 @@ export interface PiAttachmentMessage {
     reference?: { attachments?: readonly Attachment[] | undefined } | undefined;
 }
 
-export interface PiAttachmentOptions extends RunOptions {
+export interface PiAttachmentOptions extends RunOptions, AttachmentOptions {
     /** Gets a stranger's bytes. Without it, an image is passed on as it is. */
     prepareImage?(data: Uint8Array, mimeType: string): Awaitable<PiImage>;
     /** Gives other words for a failure: an RtsError, or what `prepareImage` threw. */
