@@ -103,6 +103,19 @@ TABLE
     holds '.limit == "quota" and .exitCode == null'
 }
 
+@test "exec: a command that hides a file is not charged for what others wrote before it did" {
+    on_own_disk 64m
+    starts "mkfifo go; sleep $NAP & read _ <go; sleep 1; HOLD=1 python3 /hoard.py mapped 1" "${QUOTA[@]}"
+    eventually sleepers 1
+    folder=/proc/$(pgrep -fx "sleep $NAP")/cwd
+    exec {held}>"$folder/held"
+    rm "$folder/held"
+    head -c 13M /dev/zero >&"$held"
+    echo >"$folder/go"
+    finishes
+    holds '.exitCode == 0 and .stdout == "held\n"'
+}
+
 @test "exec: in a folder that is over its quota, a command can only read and delete" {
     runs 'head -c 3M /dev/zero | tee a b >c; mkdir d; echo kept >note'
     write='echo x >>note; truncate -s 9M note; touch n; mkdir m; ln -s a s; ln a h; mkfifo f; mv c d/'

@@ -179,17 +179,17 @@ static struct process_tree container_processes(struct sandbox *sandbox)
     struct container *container = sandbox->state;
     if (container->pid == 0 && learn_id(container)) {
         AUTO_ENGINE_CALL inspect = { 0 };
-        engine_call_start(
-            &container->engine,
-            STR_LIST("container", "inspect", "--format", "{{.State.Pid}}", container->id),
-            &inspect);
+        engine_call_start(&container->engine,
+                          STR_LIST("container", "inspect", "--format",
+                                   "{{if .State.Running}}{{.State.Pid}}{{end}}", container->id),
+                          &inspect);
         if (engine_call_wait(&inspect, deadline_in(RTS_ENGINE_TIMEOUT_MS))) {
             struct span printed = text_trim(buf_span(&inspect.io.out.data));
             AUTO_FREE char *digits = xasprintf("%.*s", (int)printed.len, printed.data);
             IGNORE(text_to_int(digits, 0, INT32_MAX, &container->pid));
         }
     }
-    return (struct process_tree){ (pid_t)container->pid };
+    return (struct process_tree){ (pid_t)container->pid, .not_running = container->pid == 0 };
 }
 
 static const char *find_limit_hit(const struct container *container, int exit_code)

@@ -23,14 +23,20 @@ enum disk_state disk_measure(struct disk_watch *watch, int dir)
 
 enum disk_state disk_begin(struct disk_watch *watch, int dir)
 {
-    watch->free_at_start = free_bytes(dir);
     enum disk_state state = disk_measure(watch, dir);
-    watch->bytes_at_start = watch->used.bytes;
+    watch->start = watch->last_clear = (struct disk_mark){ watch->used.bytes, free_bytes(dir) };
     return state;
+}
+
+static bool has_drained(const struct disk_watch *watch, struct disk_mark since, int64_t free_now)
+{
+    return since.free - free_now > watch->limit.bytes - since.taken;
 }
 
 enum disk_state disk_look(struct disk_watch *watch, int dir, struct process_tree processes)
 {
+    /* Taken first, so that what is written and hidden during this look counts at the next. */
+    int64_t free_before = free_bytes(dir);
     enum disk_state state = disk_measure(watch, dir);
     if (state != DISK_KEPT || !watch->limit.bytes)
         return state;
@@ -38,7 +44,10 @@ enum disk_state disk_look(struct disk_watch *watch, int dir, struct process_tree
     if (held.bytes > watch->limit.bytes - watch->used.bytes)
         return DISK_HELD;
     /* Free space shows every trick, but other writers too. So it needs a margin, or cause. */
-    int64_t margin = held.hidden ? 0 : MIN(watch->free_at_start / 2, watch->max_margin);
-    int64_t lost = watch->free_at_start - free_bytes(dir);
-    return lost - margin > watch->limit.bytes - watch->bytes_at_start ? DISK_DRAINED : DISK_KEPT;
+    int64_t free_now = free_bytes(dir), margin = MIN(watch->start.free / 2, watch->max_margin);
+    if (!held.hidden)
+        watch->last_clear = (struct disk_mark){ watch->used.bytes + held.bytes, free_before };
+    bool drained = (held.hidden && has_drained(watch, watch->last_clear, free_now)) ||
+                   has_drained(watch, watch->start, free_now + margin);
+    return drained ? DISK_DRAINED : DISK_KEPT;
 }

@@ -15,6 +15,11 @@ enum disk_state {
     DISK_DRAINED,      /* the disk has lost more than the sandbox was allowed to take */
 };
 
+/* The sandbox's bytes and the disk's free ones, at one moment. */
+struct disk_mark {
+    int64_t taken, free;
+};
+
 /* Starts with its first three members. */
 struct disk_watch {
     struct room limit;
@@ -22,7 +27,7 @@ struct disk_watch {
     int64_t max_margin; /* what others may write meanwhile, if half of the free space is more */
 
     struct room used;
-    int64_t bytes_at_start, free_at_start;
+    struct disk_mark start, last_clear; /* the latter: when the sandbox last hid nothing */
 };
 
 /* Before the sandbox starts. It measures as disk_measure does. */

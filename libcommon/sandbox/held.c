@@ -143,7 +143,8 @@ static void search_process(struct search *search, const char *id, bool is_root)
 struct held held_measure(struct process_tree processes, const char *at)
 {
     struct search search = { .tree = processes, .at = at };
-    strv_addf(&search.processes, "%d", processes.root);
+    if (!processes.not_running)
+        strv_addf(&search.processes, "%d", processes.root);
     for (size_t i = 0; i < search.processes.len && !gives_up(&search); i++)
         search_process(&search, search.processes.items[i], i == 0);
     strv_free(&search.processes);

@@ -14,6 +14,7 @@ struct held {
 struct process_tree {
     pid_t root;
     bool root_is_ours; /* it runs none of the sandbox's code */
+    bool not_running;  /* there are none yet, or none any more */
 };
 
 /* Looks for files that were beneath `at` in the sandbox. */
