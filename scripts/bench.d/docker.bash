@@ -3,7 +3,7 @@
 # shellcheck disable=SC2154,SC2034,SC2030,SC2031,SC2317 # see scripts/lib/bench.bash and tests/helpers/engines.bash
 
 bench_docker() (
-    local RUNS=$((RUNS / 10 > ROUNDS ? RUNS / 10 : ROUNDS)) missed=0 empty
+    local RUNS=$((RUNS / 5 > ROUNDS ? RUNS / 5 : ROUNDS)) missed=0 empty
     RTS_PREFIX=$work/prefix RTS_TEST_BIN=$work
     bats_require_minimum_version() { :; }
     # shellcheck source=/dev/null
@@ -22,20 +22,20 @@ bench_docker() (
     empty+=" --tmpfs /tmp:rw,noexec,nosuid,nodev,size=64m,mode=1777 --env HOME=/tmp/home"
     empty+=" --mount type=bind,src=$work/no-broker,dst=/broker,readonly,bind-propagation=rprivate nop:1 /nop"
 
-        measure docker-run "$empty" docker-turn "rts-turn --config $work/docker.json <$work/docker-hello.json" \
-        bwrap-turn "rts-turn <$work/hello.json" &&
+        measure docker-run "$empty" docker-turn "rts-turn --config $work/docker.json <$work/docker-hello.json" &&
+        RUNS=$((RUNS * 5)) measure bwrap-turn "rts-turn <$work/hello.json" &&
         check_all docker-turn '.text == "[stand-in] You said: Hello" and .sandbox == {driver: "docker", limits: "cgroup"}' &&
         check_all bwrap-turn "$said_hello" || return
     report_ratio "an empty docker run / a turn" docker-run bwrap-turn '>=' 12
     report_ratio "a turn under docker / an empty docker run" docker-turn docker-run '<=' 1.15
 
-    # Each turn has a channel of its own, since those of one channel never overlap.
-    local turns=$((RUNS * 20)) i ours theirs
+    # Turns of one channel never overlap, so they take 100 channels in rotation.
+    local turns=$((RUNS * 15)) i ours theirs
     mkdir "$work/requests"
     for ((i = 1; i <= turns; i++)); do
-        echo "{\"channel\":\"rate:$i\",\"speaker\":{\"id\":\"42\",\"name\":\"Mia\"},\"text\":\"Hello\"}" >"$work/requests/$i"
+        echo "{\"channel\":\"rate:$((i % 100))\",\"speaker\":{\"id\":\"42\",\"name\":\"Mia\"},\"text\":\"Hello\"}" >"$work/requests/$i"
     done
-    theirs=$(rate docker-rate $((RUNS * 2)) "$empty") && ours=$(rate turn-rate "$turns" "rts-turn <$work/requests/\$0") &&
+    theirs=$(rate docker-rate "$RUNS" "$empty") && ours=$(rate turn-rate "$turns" "rts-turn <$work/requests/{}") &&
         jq -es "length == $turns and all($said_hello)" "$work/turn-rate.out" >/dev/null || return
     report "turns a second / empty docker runs, 8 at a time" "$ours / $theirs" x '>=' 12 \
         "$(printf '%.0f / %.1f' "$ours" "$theirs")"

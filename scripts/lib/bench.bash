@@ -92,12 +92,14 @@ measure_round() {
     rm "$work/round.json"
 }
 
-# Prints runs a second, of COUNT runs of a shell command, 8 at a time: rate NAME COUNT COMMAND
-# In the command, $0 is the run's number.
+# Prints runs a second, 8 at a time: rate NAME COUNT COMMAND
+# The command is as for `measure`, which must have run before, and {} in it is the run's number.
 rate() {
-    local started=${EPOCHREALTIME/[.,]/}
-    seq "$2" | as_account xargs -P 8 -n 1 sh -c "exec $3" >>"$work/$1.out"
-    jq -n "$2 * 1e6 / $((${EPOCHREALTIME/[.,]/} - started))"
+    local command=${3% <*} input=/dev/null started=${EPOCHREALTIME/[.,]/}
+    [[ $3 != *" <"* ]] || input=${3##* <}
+    # shellcheck disable=SC2086 # a command is several words
+    seq "$2" | as_account xargs -P 8 -I{} "$work/with-stdio" "$input" "$work/$1.out" $command || return
+jq -n "$2 * 1e6 / $((${EPOCHREALTIME/[.,]/} - started))"
 }
 
 # In milliseconds.

@@ -6,8 +6,11 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <seccomp.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -128,8 +131,46 @@ static void expand(const struct policy *policy, const struct policy *also, struc
         add_all_others(rules);
 }
 
+static void print_bytes(const void *bytes, size_t size)
+{
+    printf("\n    ");
+    for (size_t i = 0; i < size; i++)
+        printf("%d,", ((const unsigned char *)bytes)[i]);
+}
+
+/*
+ * The kernel compiles a filter each time that it is loaded, and libseccomp spends an instruction or
+ * two on each call. So the calls that are simply allowed come first, as ranges; any other, and any
+ * of another architecture, goes on to libseccomp's program.
+ */
+static void print_ranges(const bool allowed[NEWEST_CALL_NUMBER + 2])
+{
+    const struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+    struct sock_filter code[UINT8_MAX] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, seccomp_arch_native(), 0, 0),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+    };
+    uint8_t count = 3;
+    for (uint32_t first = 0, end; first <= NEWEST_CALL_NUMBER; first = end + 1) {
+        for (end = first; allowed[end];)
+            end++;
+        if (end == first)
+            continue;
+        require(count + 3 <= UINT8_MAX, "too many ranges to jump over");
+        code[count++] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, end, 2, 0);
+        code[count++] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, first, 0, 1);
+        code[count++] = allow;
+    }
+    code[1].jf = count - 2;
+    for (size_t i = 0; i < count; i++)
+        print_bytes(&code[i], sizeof *code);
+}
+
 static void print_bpf(const char *name, const struct rules *rules)
 {
+    bool allowed[NEWEST_CALL_NUMBER + 2] = { 0 };
+    bool by_ranges = rules->default_error == ENOSYS; /* a short allow-list has few runs */
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(rules->default_error));
     require(filter && seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2) == 0, "seccomp_init");
     /* Another architecture's calls have other numbers, which these rules do not describe. */
@@ -139,6 +180,11 @@ static void print_bpf(const char *name, const struct rules *rules)
         int number = seccomp_syscall_resolve_name(rule->call);
         if (number < 0 || rule->error == rules->default_error)
             continue; /* not on this architecture, or refused already */
+        bool simply_allowed = !rule->error && !rule->when.mask && !rule->when.zero_argument;
+        if (simply_allowed && by_ranges && number <= NEWEST_CALL_NUMBER) {
+            allowed[number] = true;
+            continue;
+        }
         struct scmp_arg_cmp tests[] = {
             SCMP_CMP(rule->when.argument, SCMP_CMP_MASKED_EQ, rule->when.mask, rule->when.value),
             SCMP_CMP(rule->when.zero_argument, SCMP_CMP_EQ, 0),
@@ -152,8 +198,10 @@ static void print_bpf(const char *name, const struct rules *rules)
     require(program && seccomp_export_bpf(filter, fileno(program)) == 0, "seccomp_export_bpf");
     rewind(program);
     printf("\nstatic const _Alignas(8) unsigned char %s[] = {", name);
-    for (int byte, count = 0; (byte = getc(program)) != EOF; count++)
-        printf("%s%d,", count % 8 ? " " : "\n    ", byte);
+    if (by_ranges)
+        print_ranges(allowed);
+    for (struct sock_filter step; fread(&step, sizeof step, 1, program) == 1;)
+        print_bytes(&step, sizeof step);
     printf("\n};\nconst struct span filter_%s = { (const char *)%s, sizeof %s };\n", name, name,
            name);
     fclose(program);
