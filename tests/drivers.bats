@@ -147,7 +147,7 @@ suite() {
 # Containers
 
 # bats test_tags=root,once
-@test "docker: a turn has the original's options, and costs one other call once the daemon is known" {
+@test "docker: a turn has the original's options, and starts no other client once the daemon is known" {
     under docker
     endpoint
     intercept <<<"env >$T/client-env"
@@ -157,8 +157,8 @@ suite() {
     turn 0
     mapfile -t calls <calls
     name=roundtable-sandbox-$(basename "$WORKSPACE" | cut -c -16)
-    [[ ${#calls[@]} == 2 && ${calls[0]} == "image inspect "* && ${calls[1]} =~ \ $name-[0-9a-f]{8}\  ]]
-    [[ ${calls[1]} == "run --rm --interactive --sig-proxy=false --log-driver none --pull never --name $name-"????????" --network none --read-only --cap-drop ALL --security-opt no-new-privileges:true --user $ACCOUNT --memory 512m --memory-swap 512m --cpus 1 --pids-limit 64 --ulimit nofile=256:256 --tmpfs /tmp:rw,noexec,nosuid,nodev,size=64m,mode=1777 --mount type=bind,src=$T/run/turn-"??????",dst=/broker,readonly,bind-propagation=rprivate --env HOME=/tmp/home "*" rts-worker:local" ]]
+    [[ ${#calls[@]} == 1 && ${calls[0]} =~ \ $name-[0-9a-f]{8}\  ]]
+    [[ ${calls[0]} == "run --rm --interactive --sig-proxy=false --log-driver none --pull never --name $name-"????????" --network none --read-only --cap-drop ALL --security-opt no-new-privileges:true --user $ACCOUNT --memory 512m --memory-swap 512m --cpus 1 --pids-limit 64 --ulimit nofile=256:256 --tmpfs /tmp:rw,noexec,nosuid,nodev,size=64m,mode=1777 --mount type=bind,src=$T/run/turn-"??????",dst=/broker,readonly,bind-propagation=rprivate --env HOME=/tmp/home "*" rts-worker:local" ]]
     (($(grep -o -- --mount calls | wc -l) == 1))
     run ! grep -F "$KEY" client-env
     grep -q ^DOCKER_HOST= client-env

@@ -45,6 +45,10 @@ int engine_fail(const struct engine *engine, struct span said, struct rts_err *e
 int engine_call_fail(const struct engine *engine, const struct engine_call *call,
                      struct rts_err *err);
 
+/* A Docker image's "Config", without starting the client; absent if it cannot be had so:
+ * engine_api.c */
+jv engine_image_config(const struct engine *engine, const char *image, deadline_t deadline);
+
 /* Kills and removes a container, or finds it gone; else cleanup_failed. */
 MUST_CHECK int engine_remove(const struct engine *engine, const char *container,
                              struct rts_err *err);

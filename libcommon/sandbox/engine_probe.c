@@ -91,27 +91,49 @@ static bool is_noted(const char *path, const char *daemon)
     return file_read_regular(AT_FDCWD, path, KIB(1), &note) == 0 && str_eq(note.data, daemon);
 }
 
-static int check_image(const struct engine *engine, const struct sandbox_spec *spec,
-                       struct engine_call *inspect, deadline_t deadline, struct rts_err *err)
+static char *how_to_build(const struct engine *engine, const struct sandbox_spec *spec)
 {
+    if (!str_eq(spec->protocol, SANDBOX_WORKER_PROTOCOL))
+        return xstrdup("build or pull the right one; rts never pulls");
     AUTO_FREE char *builder = path_installed("share/rts/scripts/make-image");
-    AUTO_FREE char *fix = str_eq(spec->protocol, SANDBOX_WORKER_PROTOCOL)
-                              ? xasprintf("build ours with `make image`, or `%s --engine %s %s`",
-                                          builder, engine->name, spec->image)
-                              : xstrdup("build or pull the right one; rts never pulls");
-    if (!engine_call_wait(inspect, deadline)) {
-        if (!engine_call_said(inspect, "no such image") &&
-            !engine_call_said(inspect, "image not known"))
-            return engine_call_fail(engine, inspect, err);
+    return xasprintf("build ours with `make image`, or `%s --engine %s %s`", builder, engine->name,
+                     spec->image);
+}
+
+static int inspect_image(const struct engine *engine, const struct sandbox_spec *spec,
+                         deadline_t deadline, jv *ret, struct rts_err *err)
+{
+    json_replace_take(ret, engine_image_config(engine, spec->image, deadline));
+    if (json_kind(*ret) != JSON_ABSENT)
+        return 0;
+
+    AUTO_ENGINE_CALL inspect = { 0 };
+    engine_call_start(engine,
+                      STR_LIST("image", "inspect", "--format", "{{json .Config}}", spec->image),
+                      &inspect);
+    if (!engine_call_wait(&inspect, deadline)) {
+        if (!engine_call_said(&inspect, "no such image") &&
+            !engine_call_said(&inspect, "image not known"))
+            return engine_call_fail(engine, &inspect, err);
+        AUTO_FREE char *fix = how_to_build(engine, spec);
         return rts_fail(err, RTS_SANDBOX_UNAVAILABLE, "%s has no image %s for uid %u; %s",
                         engine->name, spec->image, geteuid(), fix);
     }
-
-    JV_AUTO config = json_parse_or_absent(buf_span(&inspect->io.out.data));
-    const char *protocol = json_get_str(json_peek(config, "Labels"), LABEL_PROTOCOL);
-    if (json_kind(config) == JSON_ABSENT)
+    json_replace_take(ret, json_parse_or_absent(buf_span(&inspect.io.out.data)));
+    if (json_kind(*ret) == JSON_ABSENT)
         return rts_fail(err, RTS_SANDBOX_UNAVAILABLE, "%s did not describe the image %s in JSON",
                         engine->name, spec->image);
+    return 0;
+}
+
+static int check_image(const struct engine *engine, const struct sandbox_spec *spec,
+                       deadline_t deadline, struct rts_err *err)
+{
+    JV_AUTO config = jv_invalid();
+    if (inspect_image(engine, spec, deadline, &config, err) < 0)
+        return -1;
+    AUTO_FREE char *fix = how_to_build(engine, spec);
+    const char *protocol = json_get_str(json_peek(config, "Labels"), LABEL_PROTOCOL);
     if (spec->protocol && !str_eq(protocol, spec->protocol))
         return rts_fail(err, RTS_SANDBOX_UNAVAILABLE,
                         "the image %s lacks the label " LABEL_PROTOCOL
@@ -132,15 +154,11 @@ int engine_probe(const struct engine *engine, const struct sandbox_spec *spec, d
     AUTO_FREE char *note = xasprintf("%s/%s-checked", engine->installation, engine->name);
     bool known = is_noted(note, daemon);
 
-    AUTO_ENGINE_CALL inspect = { 0 };
     AUTO_ENGINE_CALL info = { 0 };
-    engine_call_start(engine,
-                      STR_LIST("image", "inspect", "--format", "{{json .Config}}", spec->image),
-                      &inspect);
     if (!known)
         engine_call_start(engine, STR_LIST("info", "--format", "{{json .}}"), &info);
     deadline = MIN(deadline, deadline_in(RTS_ENGINE_TIMEOUT_MS));
-    if (check_image(engine, spec, &inspect, deadline, err) < 0)
+    if (check_image(engine, spec, deadline, err) < 0)
         return -1;
     if (known) {
         *ret = (struct engine_traits){ .limits_memory = true,
