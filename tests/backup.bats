@@ -302,14 +302,13 @@ EOF
     remember "$CHANNEL" old
     endpoint
     script '{say: "Late."}'
-    exec {lock}<"$WORKSPACE"
-    flock "$lock"
-    background rts-turn <<<"$(request)" {lock}<&-
+    hold_lock "$WORKSPACE"
+    background rts-turn <<<"$(request)"
     eventually is_waiting "$PID"
     # What a restore leaves that is killed just after the swap.
     mv "$WORKSPACE" ws/.rts-transit-killed
     remember "$CHANNEL" new
-    flock -u "$lock"
+    kill "$HOLDER"
     wait "$PID"
     grep -q Late "$WORKSPACE/history.json"
     [[ ! -e ws/.rts-transit-killed/history.json ]]

@@ -36,10 +36,10 @@ SITE=$PROXY/__broker/site.test
 @test "egress: an upstream that is absent, untrusted or broken is a 502, or a response cut short" {
     zone '{"wrong.test": ["44.0.0.3"]}'
     routes '{"/lengths": "Content-Length: 1\r\nContent-Length: 2", "/folded": "A: b\r\n c", "/return": "A: b\rC: d",
-        "/coded": "Transfer-Encoding: gzip, chunked", "/large": ("A: \("b" * 999)\r\n" * 66 + "B: c")}
+        "/coded": "Transfer-Encoding: gzip, chunked", "/large": ([range(66) | "A: \("b" * 999)\r\n"] | add + "B: c")}
         | map_values({raw: "HTTP/1.1 200 OK\r\n\(.)\r\n\r\nhi"})
         + {"/switch": {raw: "HTTP/1.1 101 Switching\r\n\r\n"}, "/nothing": {raw: ""}, "/other": {raw: "SSH-2.0\r\n"},
-           "/short": {raw: "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n\("8000\r\n\("a" * 32768)\r\n" * 8)"}}'
+           "/short": {raw: "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n\([range(8) | "8000\r\n\("a" * 32768)\r\n"] | add)"}}'
     egress '{"allow":["other.test","none.test"],"rules":[{"host":"wrong.test","headers":'"$BEARER"'},{"host":"other.test","ports":[81]}]}'
     via '502 dns' http://none.test/
     via '502 connect' http://other.test:81/

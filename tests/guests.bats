@@ -27,7 +27,7 @@ with_shell() {
 
 # Scripts the model to run these commands, and then to stop.
 commands() {
-    script "{call: ($(printf '%s\0' "$@" | jq -Rsc 'split("\u0000")[:-1]') | map([\"host_shell\", {command: .}]))}" \
+    script "{call: ($(jq -nc '$ARGS.positional' --args "$@") | map([\"host_shell\", {command: .}]))}" \
         '{say: "Done."}'
 }
 

@@ -102,7 +102,7 @@ load helpers/safefetch
         "/transfer": answer("Transfer-Encoding: gzip, chunked\r\n\r\n1\r\na\r\n0\r\n\r\n"),
         "/short": answer("Content-Length: 9\r\n\r\nabc"), "/headless": answer("X: y\r\n"),
         "/chunk": answer("Transfer-Encoding: chunked\r\n\r\n1\r\na\r\n"), "/ssh": {raw: "SSH-2.0-x\r\n"},
-        "/headers": answer("X: \("y" * 95)\r\n" * 700 + "\r\n"),
+        "/headers": answer([range(700) | "X: \("y" * 95)\r\n"] | add + "\r\n"),
         "/early": {raw: ("HTTP/1.1 100 Continue\r\n\r\n" * 501)}}'
     for path in gzip deflate br zstd false stacked transfer; do
         fetch_fails upstream encoding "http://site.test/$path"

@@ -22,6 +22,14 @@ slow_turn() {
     eventually model_was_called
 }
 
+# Locks a directory until $HOLDER is killed. In a PID namespace, /proc/locks shows a lock and its
+# waiters only while the process that took it lives.
+hold_lock() {
+    background flock --no-fork "$1" sleep 600 </dev/null
+    HOLDER=$PID
+    eventually grep -qx sleep "/proc/$HOLDER/comm"
+}
+
 # Whether this process waits for a lock, which it does in a child: is_waiting PID
 is_waiting() {
     local child

@@ -1,6 +1,5 @@
 # How rts chat shows results. Each line of the agent's words and of the history follows a bar, which
 # sets it apart from a prompt and from a line of ours.
-include "text";
 
 def aside: printable | wrap(2) | "  \(.)" | dim;
 

@@ -39,14 +39,17 @@ colour=false
 
 # jq, with text.jq and a module of the command's: show MODULE FILTER [JQ-OPTION]...
 show() {
-    local size columns=${COLUMNS:-} utf8=false
+    local size columns=${COLUMNS:-} utf8=false definitions
+    # Not jq's own `include`: 1.8 crashes when one module's functions call another's.
+    definitions=$(<"$lib/text.jq")
+    [[ $1 == text ]] || definitions+=$'\n'$(<"$lib/$1.jq")
     if [[ -t 1 ]] && size=$(stty size 2>/dev/null </dev/tty); then
         columns=${size#* }
     fi
     [[ $columns =~ ^[1-9][0-9]{1,3}$ ]] || columns=0
     ! is_utf8 || utf8=true
     RTS_COLOUR=$colour RTS_COLUMNS=$columns RTS_UTF8=$utf8 \
-        jq -r -L "$lib" "${@:3}" "include \"text\"; include \"$1\"; $2"
+        jq -r "${@:3}" "$definitions $2"
 }
 
 # Sets $config_path to the file that the programs will read.

@@ -1,5 +1,4 @@
 # For rts doctor: what it needs of a config, and how it shows its findings.
-include "text";
 
 def nul_ended: tostring + "\u0000";
 

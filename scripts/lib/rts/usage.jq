@@ -1,5 +1,4 @@
 # For rts usage: checks audit lines on their way to usage.awk, and shapes what comes back.
-include "text";
 
 # A write that was cut short has the next line joined to it.
 def parse:
