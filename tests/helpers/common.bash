@@ -29,8 +29,20 @@ fi
 OFFLINE=(unshare --net)
 [[ $EUID == 0 ]] || OFFLINE+=(--map-current-user)
 
+# bats records a stack before every command, which is a quarter of the suite's work. This has it
+# record one only when a command fails, in the version whose insides we know.
+trace_on_failure() {
+    [[ $BATS_VERSION == 1.8.* ]] || return 0
+    # On one line, which keeps the line numbers right.
+    local known=BATS_DEBUG_LAST_STACK_TRACE_IS_VALID
+    trap - DEBUG
+    # shellcheck disable=SC2064 # $known is expanded now
+    trap "bats_check_status_from_trap; [[ \$$known ]] || bats_debug_trap \"\$BASH_SOURCE\"; $known=1" ERR
+}
+
 # Makes $T, a scratch directory of the account's, short enough for sockets, and a config in it.
 common_setup() {
+    trace_on_failure
     umask 022
     T=$(mktemp -d /tmp/rts.XXXXXX)
     own "$T"
