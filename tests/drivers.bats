@@ -165,6 +165,11 @@ suite() {
 
     expect 0 bash -o pipefail -c 'rts-state load | rts-broker -- rts-sandbox --worker | rts-state commit' <<<"$(request)"
     holds '.text == "Hello there." and .sandbox == {driver: "docker", limits: "cgroup"}'
+
+    run ! grep '^info ' calls
+    touch -d '-6 minutes' run/docker-checked
+    turn 0
+    grep -q '^info ' calls
 }
 
 # bats test_tags=root,once

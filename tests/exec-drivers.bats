@@ -14,7 +14,7 @@ setup_file() {
     engines_start "${ALL[@]}"
     [[ -n ${ENGINES:-} ]] || return 0
     local root=$BATS_FILE_TMPDIR/root name
-    add_programs "$root" sh cat head rm sleep setsid bash
+    add_programs "$root" sh cat cp head rm sleep setsid bash
     for name in "${ALL[@]}"; do
         build_image "$name" shell:test "$root" 'ENV PATH=/bin' 'ENTRYPOINT ["/bin/sleep"]'
     done
@@ -32,6 +32,9 @@ serves_under() {
     runs 'echo "$PWD $PATH $A $MODEL_API_KEY" >f; cat f /proc/self/mountinfo '"$T/secret"'; kill $$' --cwd sub --env 'A=a b'
     holds '.exitCode == 143 and .stdout == "/workspace/sub /bin a b \n" and (.stderr | contains("Permission denied"))'
     [[ $(stat -c %u "$W/sub/f") == "${ACCOUNT%:*}" ]]
+
+    runs 'cp /bin/cat /tmp && echo built | /tmp/cat'
+    holds '.stdout == "built\n"'
 
     # A file with no name, which only a look at the container's processes finds.
     runs 'exec 3>a 4>b; rm a b; head -c 3M /dev/zero >&3; head -c 3M /dev/zero >&4; sleep 50' --quota-bytes 4194304

@@ -123,6 +123,26 @@ CASES
     failed_with timeout callTimeoutMs
 }
 
+@test "providers: white space counts toward an answer's size however it is packed, and headers have their own" {
+    script "{base64: \"$(head -c 64M /dev/zero | tr '\0' ' ' | gzip | gzip | base64 -w0)\",
+        headers: {\"content-encoding\": \"gzip, gzip\"}}"
+    turn 1
+    failed_with upstream 'the answer is larger than 1048576 bytes'
+    script '{headers: ([range(20) | {key: "x-\(.)", value: ("h" * 4000)}] | from_entries)}'
+    turn 1
+    failed_with upstream "the answer's headers are larger than 65536 bytes"
+}
+
+@test "providers: plain HTTP to loopback is refused if a proxy elsewhere would carry it" {
+    configure '.proxy = "http://proxy.example:3128"'
+    expect 2 "${OFFLINE[@]}" rts-broker --check
+    failed_with bad_config 'where even this URL goes by way of proxy'
+    for change in '.allowHttp = true' '.allowHttp = false | .proxy = "http://localhost:3128"'; do
+        configure "$change"
+        expect 0 "${OFFLINE[@]}" rts-broker --check
+    done
+}
+
 @test "providers: a reply without text fails for a distinct reason, and is not stored" {
     while IFS='|' read -r reason reply; do
         script "$reply"

@@ -119,6 +119,15 @@ with sqlite3.connect(sys.argv[1]) as ledger: ledger.execute("UPDATE counters SET
     charged_between "$reserved" "$reserved"
 }
 
+@test "quotas: a request that is cut off on a kept connection is charged, and so is its retry" {
+    configure '.quotas = [{per: "all", window: "day", tokens: 100000}]'
+    script '{call: [["memory_search", {query: "x"}]]}' '{reset: true}' '{}'
+    turn 0
+    model_saw 'map(.connection) == [1, 1, 2]'
+    charged=$(jq -s '93 + .[1].bytes + 1000 + 93' model/requests.jsonl)
+    charged_between "$charged" "$charged"
+}
+
 @test "quotas: a token cap holds against parallel turns and a worker that keeps calling" {
     configure '.quotas = [{per: "principal", window: "day", tokens: 12000}]'
     script '{delayMs: 200, body: {choices: [{message: {content: "Hi"}}], usage: {prompt_tokens: 1000, completion_tokens: 1000}}}'

@@ -24,16 +24,13 @@ static int check_commands(jv value, struct rts_err *err)
     return 0;
 }
 
-static int check_precheck(struct monitor *monitor, jv config, struct rts_err *err)
+static int check_precheck(jv config, struct rts_err *err)
 {
     jv section = json_peek(config, "precheck");
-    bool everywhere = json_get_bool(config, "allowHttp");
-    JSON_EACH(it, json_peek(section, "servers")) {
-        struct call call = monitor_call(monitor, it.value);
-        call.config = everywhere ? config : section;
-        if (upstream_check_with(&call, "url", everywhere ? "allowHttp" : "allowHttpMcp", err) < 0)
+    bool allow_http = json_get_bool(config, "allowHttp") || json_get_bool(section, "allowHttpMcp");
+    JSON_EACH(it, json_peek(section, "servers"))
+        if (upstream_check_with(it.value, "url", allow_http, "allowHttpMcp", err) < 0)
             return rts_context(err, "precheck.servers[%zu]", it.index);
-    }
     return 0;
 }
 
@@ -43,7 +40,7 @@ int command_check(jv config, jv *reply, struct rts_err *err)
     struct grant grant = { mode_named("turn"), config, .deadline = NO_DEADLINE, .host = true };
     AUTO_MONITOR monitor = { .grant = &grant };
     if ((json_has(config, "model") && monitor_check(&monitor, err) < 0) ||
-        check_precheck(&monitor, config, err) < 0 || check_commands(config, err) < 0 ||
+        check_precheck(config, err) < 0 || check_commands(config, err) < 0 ||
         audit_check(config, err) < 0)
         return -1;
     struct call call = monitor_call(&monitor, config);

@@ -11,20 +11,6 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-/* Makes `name` if need be, and opens it whatever mode a guest's shell has given it. */
-static int open_folder(int parent, const char *name)
-{
-    if (mkdirat(parent, name, 0700) == 0)
-        IGNORE(fsync(parent));
-    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (fd < 0 && errno == EACCES && fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW) == 0)
-        fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (fd < 0)
-        return -errno;
-    IGNORE(fchmod(fd, 0700));
-    return fd;
-}
-
 int guest_add_folder(const struct call *call, struct strv *argv, struct rts_err *err)
 {
     const char *workspaces = json_get_str(call->config, "workspaceRoot");
@@ -33,13 +19,14 @@ int guest_add_folder(const struct call *call, struct strv *argv, struct rts_err 
     AUTO_CLOSE int root = dir_open_private(workspaces, "workspaceRoot", err);
     if (root < 0)
         return -1;
-    AUTO_CLOSE int workspace = open_folder(root, name.hex);
-    AUTO_CLOSE int folder = workspace < 0 ? workspace : open_folder(workspace, GUEST_FOLDER);
+    AUTO_CLOSE int workspace = dir_open_or_make(root, name.hex);
+    AUTO_CLOSE int folder = workspace < 0 ? workspace : dir_reclaim(workspace, GUEST_FOLDER);
     if (folder == -ENOTDIR || folder == -ELOOP)
         return rts_fail(err, RTS_BAD_STATE, "%s is a link or a file, not a folder; remove it",
                         path);
     if (folder < 0)
         return rts_fail_errno(err, folder, RTS_SYSTEM, "cannot open %s", path);
+    IGNORE(fchmod(folder, 0700)); /* a guest's shell may have opened it to others */
 
     /* The path stays good: guests reach only what is inside the folder. */
     jv files = json_peek(call->config, "files");
@@ -107,8 +94,7 @@ int guest_files(struct call *call, jv input, jv *ret, struct rts_err *err)
     if (json_has(files, "deny"))
         strv_add(&argv, "--no-deny");
     guest_add_each(&argv, "--deny", json_peek(files, "deny"));
-    JSON_EACH(it, json_peek(files, "needsApproval"))
-        if (json_equal(it.value, json_peek(call->entry, "operation")))
-            return run_if_approved(call, &argv, input, ret, err);
+    if (json_contains(json_peek(files, "needsApproval"), json_peek(call->entry, "operation")))
+        return run_if_approved(call, &argv, input, ret, err);
     return run_operation(call, &argv, input, ret, err);
 }

@@ -67,7 +67,9 @@ static int rebuild_for_precheck(jv server, jv body, jv *ret, struct rts_err *err
 
 static int check_for_precheck(const struct call *call, struct rts_err *err)
 {
-    if (upstream_check(call, "url", err) < 0)
+    /* rts-precheck has folded allowHttpMcp into allowHttp. */
+    if (upstream_check_with(call->entry, "url", json_get_bool(call->config, "allowHttp"),
+                            "allowHttpMcp", err) < 0)
         return rts_context(err, "the precheck's server %s", json_get_str(call->entry, "name"));
     return 0;
 }

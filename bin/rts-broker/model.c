@@ -178,8 +178,7 @@ static bool count_tokens(struct usage *usage, jv answer, int64_t *ret)
 /* Without a report, only an error that says the model never ran is free. */
 static bool may_be_billed(int64_t status, struct complaint complaint)
 {
-    return status / 100 == 2 || status == 408 || status == 504 || status == 524 ||
-           complains_of(complaint, "tool_use_failed");
+    return upstream_may_bill(status) || complains_of(complaint, "tool_use_failed");
 }
 
 /* On failure, *pause_ms says whether and when to try again. */
@@ -193,6 +192,7 @@ static int attempt(struct call *call, jv request, struct span key, struct attemp
         .headers = STR_LIST("Accept: application/json"),
         .body = buf_span(&body),
         .key = key,
+        .is_metered = true,
     };
     AUTO_UPSTREAM_RESPONSE response = { 0 };
     *pause_ms = -1;

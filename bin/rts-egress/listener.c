@@ -24,7 +24,7 @@ static bool is_abandoned(const char *path)
     struct stat st;
     if (lstat(path, &st) < 0 || !S_ISSOCK(st.st_mode))
         return false;
-    AUTO_CLOSE int fd = io_unix_connect(path);
+    AUTO_CLOSE int fd = io_unix_connect(path, SOCK_NONBLOCK);
     return fd == -ECONNREFUSED;
 }
 

@@ -26,19 +26,10 @@ static const char *find_host(jv patterns, const char *host)
     return NULL;
 }
 
-static bool lists_take(jv list, jv wanted)
-{
-    JV_AUTO owned = wanted;
-    JSON_EACH(it, list)
-        if (json_equal(it.value, owned))
-            return true;
-    return false;
-}
-
 /* `ports` is absent for a rule without any, and for the allow list. */
 static int check_port(jv ports, const struct request *request, struct rts_err *err)
 {
-    if (json_len(ports) > 0 ? lists_take(ports, json_integer(request->port))
+    if (json_len(ports) > 0 ? json_contains(ports, (int64_t)request->port)
                             : request->form != FORM_TUNNEL || request->port == TUNNEL_PORT)
         return 0;
     return rts_fail_because(err, RTS_REFUSED, "port", "port %" PRId64 " of %s is not allowed",
@@ -63,7 +54,7 @@ static int check_rule(jv rule, const struct request *request, struct rts_err *er
                                 "no plain HTTP to %s; use $HTTP_PROXY" PATH_FORM_PREFIX "%s/PATH",
                                 host, host);
     if ((has_secret && str_eq(request->method, "TRACE")) ||
-        (json_len(methods) > 0 && !lists_take(methods, json_from_str(request->method))))
+        (json_len(methods) > 0 && !json_contains(methods, request->method)))
         return rts_fail_because(err, RTS_REFUSED, "method", "%s is not allowed for %s",
                                 request->method, host);
     if (prefix && !path_is_under(request->path, prefix))

@@ -96,6 +96,7 @@ int layout_sandbox(const struct job *job, jv *config, struct sandbox_spec *spec,
     environment_build(options, &spec->env);
     spec->name = xstrdup("rts-exec");
     spec->system_root = spec->devices = spec->proc = spec->own_init = true;
+    spec->tmp_runs_programs = true;
     spec->network = str_eq(options->network, "default");
     spec->no_certificates = !spec->network && !options->egress;
     spec->no_terminals = true;

@@ -10,8 +10,6 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#define BOM "\xEF\xBB\xBF"
-
 static struct span after(struct span text, const char *found, size_t length)
 {
     return span_from(text, (size_t)(found - text.data) + length);
@@ -58,7 +56,7 @@ int64_t edit_apply(const struct edit *edit, struct span content, struct buf *ret
     /* UTF-16 with no byte order mark can pass for UTF-8, but for its NULs. */
     if (!text_is_utf8(content) || is_binary(content))
         return refuse(err, REFUSE_NOT_UTF8);
-    size_t mark = span_starts(content, BOM) ? strlen(BOM) : 0;
+    size_t mark = content.len - text_without_bom(content).len;
     struct span text = span_from(content, mark), old = edit->old_text;
     const char *first = span_find(text, old);
     if (!first)

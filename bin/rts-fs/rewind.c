@@ -42,14 +42,6 @@ static bool was(const struct step *step, const char *kind)
     return str_eq(json_get_str(step->before, "kind"), kind);
 }
 
-static bool was_written(const struct step *step, const char *sha256)
-{
-    JSON_EACH(it, step->written)
-        if (str_eq(json_str(it.value), sha256))
-            return true;
-    return false;
-}
-
 /* Gives no digest for a file that is larger than anything we wrote or copied. */
 static int digest_current(const struct call *call, const struct step *step, int64_t max_copy,
                           struct digest *ret, struct rts_err *err)
@@ -87,7 +79,7 @@ static int judge(const struct call *call, struct step *step, bool force, struct 
         return -1;
     if (str_eq(current.hex, copy))
         return UNCHANGED;
-    if (!force && !was_written(step, current.hex))
+    if (!force && !json_contains(step->written, current.hex))
         return CHANGED_SINCE;
     if (created)
         return DELETE;

@@ -8,14 +8,6 @@
 #include "mcp/mcp.h"
 #include "serve/reply.h"
 
-static bool is_granted(jv server, jv name)
-{
-    JSON_EACH(it, json_peek(server, "tools"))
-        if (json_equal(it.value, name))
-            return true;
-    return false;
-}
-
 /* Each gives the "result" or the "error" of a response. */
 typedef int method_fn(struct call *call, jv params, jv *ret, struct rts_err *err);
 
@@ -49,7 +41,7 @@ static int list_tools(struct call *call, jv params, jv *ret, struct rts_err *err
     if (mcp_open(&mcp, err) < 0 || mcp_catalog(&mcp, &offered, err) < 0)
         return -1;
     JSON_EACH(it, offered)
-        if (is_granted(call->entry, json_peek(it.value, "name")))
+        if (json_contains(json_peek(call->entry, "tools"), json_peek(it.value, "name")))
             json_push(&granted, it.value);
     json_set_take(ret, "result", JSON_OBJECT_OF("tools", granted));
     return 0;
@@ -106,7 +98,8 @@ static int rebuild(jv server, jv body, jv *ret, struct rts_err *err)
     JV_AUTO params = json_pick(json_peek(body, "params"), method->params);
     if (method->run == call_tool && !json_has(params, "arguments"))
         json_set_take(&params, "arguments", jv_object());
-    if (method->run == call_tool && !is_granted(server, json_peek(params, "name")))
+    if (method->run == call_tool &&
+        !json_contains(json_peek(server, "tools"), json_peek(params, "name")))
         return rts_fail(err, RTS_REFUSED, "that tool is not granted");
     if (method->run == call_tool && !json_has_kind(params, "arguments", JSON_OBJECT))
         return rts_fail(err, RTS_REFUSED, "a tool's arguments must be an object");
@@ -135,7 +128,8 @@ static int answer(struct call *call, jv request, jv *ret, struct rts_err *err)
 
 static int check(const struct call *call, struct rts_err *err)
 {
-    if (upstream_check_with(call, "url", "allowHttpMcp", err) < 0)
+    if (upstream_check_with(call->entry, "url", json_get_bool(call->config, "allowHttpMcp"),
+                            "allowHttpMcp", err) < 0)
         return rts_context(err, "the server %s in pi.mcp", json_get_str(call->entry, "name"));
     return 0;
 }

@@ -96,6 +96,7 @@ static int post(struct exchange *exchange, jv request, struct rts_err *err)
         .headers = strv_list(&headers),
         .body = buf_span(&body),
         .key = buf_span(&exchange->key),
+        .is_metered = true,
         .silence_ms = grant_patience_ms(call->monitor->grant),
         .has_enough = json_get_bool(request, "stream") ? on_stream_data : NULL,
         .context = exchange,
@@ -192,8 +193,7 @@ static int64_t cost_of(const struct exchange *exchange, int64_t most_input, int6
         return input + output;
     if (jv_is_valid(stream->error))
         return input + MAX(output, MIN(stream->said_bytes, most_output));
-    bool may_have_run =
-        status == 0 || status / 100 == 2 || status == 408 || status == 504 || status == 524;
+    bool may_have_run = status == 0 || upstream_may_bill(status);
     return exchange->response.sent && may_have_run ? (input ?: most_input) + most_output : 0;
 }
 

@@ -67,14 +67,9 @@ static int settle_time(jv *request, struct rts_err *err)
 static jv tools_in_both(jv configured, jv requested)
 {
     jv both = jv_array();
-    JSON_EACH(it, configured) {
-        JSON_EACH(other, requested) {
-            if (json_equal(it.value, other.value)) {
-                json_push(&both, it.value);
-                break;
-            }
-        }
-    }
+    JSON_EACH(it, configured)
+        if (json_contains(requested, it.value))
+            json_push(&both, it.value);
     return both;
 }
 

@@ -71,7 +71,7 @@ const char *charset_find(struct span label)
 const char *charset_take_mark(struct span *bytes)
 {
     static const char *const marks[][2] = {
-        { "\xEF\xBB\xBF", "UTF-8" },
+        { TEXT_BOM, "UTF-8" },
         { "\xFF\xFE", "UTF-16LE" },
         { "\xFE\xFF", "UTF-16BE" },
     };

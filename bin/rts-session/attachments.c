@@ -176,12 +176,7 @@ static const struct field request_keys[] = {
 /* Only a workspace's folder is replaced if it is none: a mistyped DIR must not cost a file. */
 static int open_folder(int parent, const char *name)
 {
-    if (str_eq(name, PARTY_ATTACHMENTS))
-        return party_own_folder(parent, name);
-    if (mkdirat(parent, name, 0700) < 0 && errno != EEXIST)
-        return -errno;
-    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    return fd < 0 ? -errno : fd;
+    return (str_eq(name, PARTY_ATTACHMENTS) ? party_own_folder : dir_open_or_make)(parent, name);
 }
 
 /* The quota holds if the folder is in a workspace of this config's. A full one takes no file. */

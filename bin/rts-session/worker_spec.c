@@ -97,6 +97,7 @@ int worker_describe(const struct session *session, struct sandbox_spec *spec, st
     int64_t quota = json_get_int(session->pi, "maxDiskBytes", 0);
     sandbox_spec_init(spec, session->config, session->pi);
     spec->tmp_bytes = SESSION_TMP_BYTES;
+    spec->tmp_runs_programs = true;
     spec->limits.no_rlimits = true;
     spec->limits.writes_only = quota > 0;
     /* It holds in /tmp too. */

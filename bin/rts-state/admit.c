@@ -87,7 +87,7 @@ int command_admit(const struct call *call, jv *reply, struct rts_err *err)
         return rts_context(err, "message");
     if (routing_read(call->config, &channels, err) < 0)
         return -1;
-    if (!routing_has(channels, json_get_str(message, "channel"))) {
+    if (!json_contains(channels, json_get_str(message, "channel"))) {
         json_set(reply, "route", "host");
         return 0;
     }

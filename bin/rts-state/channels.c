@@ -26,7 +26,7 @@ int command_status(const struct call *call, jv *reply, struct rts_err *err)
     JV_AUTO channels = jv_invalid();
     if (routing_read(call->config, &channels, err) < 0)
         return -1;
-    return describe(call, routing_has(channels, call->channel), reply);
+    return describe(call, json_contains(channels, call->channel), reply);
 }
 
 int command_list(const struct call *call, jv *reply, struct rts_err *err)

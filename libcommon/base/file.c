@@ -142,6 +142,25 @@ int dir_make(const char *path)
     return fd >= 0 && fsync(fd) < 0 && errno != EINVAL ? -errno : 0;
 }
 
+int dir_open_or_make(int parent, const char *name)
+{
+    if (mkdirat(parent, name, 0700) == 0)
+        IGNORE(fsync(parent));
+    else if (errno != EEXIST)
+        return -errno;
+    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    return fd < 0 ? -errno : fd;
+}
+
+int dir_reclaim(int parent, const char *name)
+{
+    struct stat st;
+    if (fstatat(parent, name, &st, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(st.st_mode) &&
+        (st.st_mode & S_IRWXU) != S_IRWXU)
+        IGNORE(fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW));
+    return dir_open_or_make(parent, name);
+}
+
 int dir_open_private(const char *path, const char *key, struct rts_err *err)
 {
     int r = access(path, F_OK) < 0 && errno == ENOENT ? dir_make(path) : 0;

@@ -29,6 +29,12 @@ MUST_CHECK int dir_list(int dir, struct strv *into);
 /* Makes a directory and its parents, 0700 and durably. */
 MUST_CHECK int dir_make(const char *path);
 
+/* Opens the directory `name`, never through a link, making it 0700 and durably if need be. */
+MUST_CHECK int dir_open_or_make(int parent, const char *name);
+
+/* The same for one that a guest, who has our uid, may have closed to us. -ENOTDIR if it is none. */
+MUST_CHECK int dir_reclaim(int parent, const char *name);
+
 /* Removes `name` and all beneath it, following no link. */
 MUST_CHECK int dir_remove_tree(int dir, const char *name);
 

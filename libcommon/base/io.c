@@ -93,20 +93,20 @@ int io_sealed_file(struct span content)
     return fd_take(&fd);
 }
 
-static int unix_socket(const char *path, struct sockaddr_un *ret)
+static int unix_socket(const char *path, int flags, struct sockaddr_un *ret)
 {
     *ret = (struct sockaddr_un){ .sun_family = AF_UNIX };
     if (strlen(path) >= sizeof ret->sun_path)
         return -ENAMETOOLONG;
     memcpy(ret->sun_path, path, strlen(path));
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0);
     return fd < 0 ? -errno : fd;
 }
 
 int io_unix_listen(const char *path)
 {
     struct sockaddr_un address;
-    AUTO_CLOSE int fd = unix_socket(path, &address);
+    AUTO_CLOSE int fd = unix_socket(path, 0, &address);
     if (fd < 0)
         return fd;
     /* bind() takes the file's mode from the socket's. */
@@ -116,10 +116,10 @@ int io_unix_listen(const char *path)
     return fd_take(&fd);
 }
 
-int io_unix_connect(const char *path)
+int io_unix_connect(const char *path, int flags)
 {
     struct sockaddr_un address;
-    AUTO_CLOSE int fd = unix_socket(path, &address);
+    AUTO_CLOSE int fd = unix_socket(path, flags, &address);
     if (fd < 0)
         return fd;
     return connect(fd, (struct sockaddr *)&address, sizeof address) < 0 ? -errno : fd_take(&fd);

@@ -23,4 +23,5 @@ MUST_CHECK int io_sealed_file(struct span content);
 
 /* A listening or connected Unix stream socket at `path`. */
 MUST_CHECK int io_unix_listen(const char *path);
-MUST_CHECK int io_unix_connect(const char *path);
+/* With SOCK_NONBLOCK in `flags`, a listener whose queue is full gives -EAGAIN and no wait. */
+MUST_CHECK int io_unix_connect(const char *path, int flags);

@@ -131,11 +131,16 @@ static void from_utf16(struct buf *content, bool big_endian)
     buf_move(content, &out);
 }
 
+struct span text_without_bom(struct span text)
+{
+    return span_starts(text, TEXT_BOM) ? span_from(text, strlen(TEXT_BOM)) : text;
+}
+
 void text_from_file(struct buf *content)
 {
     struct span text = buf_span(content);
-    if (span_starts(text, "\xEF\xBB\xBF"))
-        buf_consume(content, 3);
+    if (span_starts(text, TEXT_BOM))
+        buf_consume(content, strlen(TEXT_BOM));
     else if (span_starts(text, "\xFF\xFE"))
         from_utf16(content, false);
     else if (span_starts(text, "\xFE\xFF"))

@@ -4,6 +4,7 @@
 #include "base/buf.h"
 
 #define TEXT_REPLACEMENT 0xFFFDU
+#define TEXT_BOM "\xEF\xBB\xBF"
 
 /* The length of the code point that starts `text`, or 0 if there is no valid one. */
 size_t text_decode(struct span text, uint32_t *ret);
@@ -21,6 +22,8 @@ size_t text_chars(struct span text);
 
 /* Without the white space that JavaScript's trim() removes, which includes a BOM. */
 struct span text_trim(struct span text);
+
+struct span text_without_bom(struct span text);
 
 /* The longest prefix of at most `max_bytes` that splits no code point. */
 struct span text_prefix(struct span text, size_t max_bytes);

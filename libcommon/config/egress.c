@@ -37,10 +37,8 @@ bool egress_is_hop_header(const char *name)
 
 bool egress_rule_is_for(jv rule, const char *channel)
 {
-    JSON_EACH(it, json_peek(rule, "channels"))
-        if (str_eq(json_str(it.value), channel))
-            return true;
-    return !channel && !json_has(rule, "channels");
+    return channel ? json_contains(json_peek(rule, "channels"), channel)
+                   : !json_has(rule, "channels");
 }
 
 const char *egress_rule_asks_host(jv rule)

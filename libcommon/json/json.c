@@ -133,6 +133,15 @@ jv json_find(jv array, const char *key, const char *wanted)
     return jv_invalid();
 }
 
+bool json_contains_take(jv array, jv wanted)
+{
+    JV_AUTO owned = wanted;
+    JSON_EACH(it, array)
+        if (json_equal(it.value, owned))
+            return true;
+    return false;
+}
+
 void json_to_strv(jv array, struct strv *into)
 {
     JSON_EACH(it, array)

@@ -105,6 +105,10 @@ static inline bool json_get_bool(jv object, const char *key)
 /* The first object in `array` whose `key` is the string `wanted`. Lent. */
 jv json_find(jv array, const char *key, const char *wanted);
 
+/* Whether an item of `array` equals `wanted`, which may be anything that the builders accept. */
+#define json_contains(array, wanted) json_contains_take(array, JSON_VALUE(wanted))
+bool json_contains_take(jv array, jv wanted);
+
 /* Appends an array's strings. */
 void json_to_strv(jv array, struct strv *into);
 

@@ -49,14 +49,6 @@ static bool is_no_verdict(const struct mcp_reply *reply)
     return status / 100 == 3 || status == 401 || status == 429 || (status >= 502 && status <= 504);
 }
 
-static bool offers_modern(jv versions)
-{
-    JSON_EACH(it, versions)
-        if (str_eq(json_str(it.value), MCP_MODERN_VERSION))
-            return true;
-    return false;
-}
-
 static bool offers_handshake(jv versions)
 {
     JSON_EACH(it, versions)
@@ -73,7 +65,7 @@ static int probe(struct mcp *mcp, struct rts_err *err)
                       JSON_OBJECT_OF("version", MCP_MODERN_VERSION, "modern", jv_true()));
     if (mcp_send(mcp, (struct mcp_message){ "server/discover" }, &reply, err) < 0)
         return -1;
-    if (offers_modern(json_peek(mcp_result(&reply), "supportedVersions")))
+    if (json_contains(json_peek(mcp_result(&reply), "supportedVersions"), MCP_MODERN_VERSION))
         return 1;
     if (offers_handshake(json_peek(json_peek(mcp_error(&reply), "data"), "supported")))
         return 0;

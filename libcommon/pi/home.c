@@ -125,31 +125,18 @@ int party_void_claim(const struct store *home, struct rts_err *err)
     return r < 0 ? rts_fail_errno(err, r, RTS_SYSTEM, "cannot write in %s", home->path) : 0;
 }
 
-/* The guest has our uid, and may have closed the folder to us. -ENOTDIR for anything else. */
-static int open_folder(int dir, const char *name)
-{
-    struct stat st;
-    if ((mkdirat(dir, name, 0700) < 0 && errno != EEXIST) ||
-        fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) < 0)
-        return -errno;
-    if (S_ISDIR(st.st_mode) && (st.st_mode & S_IRWXU) != S_IRWXU)
-        IGNORE(fchmodat(dir, name, 0700, AT_SYMLINK_NOFOLLOW));
-    int fd = openat(dir, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    return fd < 0 ? -errno : fd;
-}
-
 int party_own_folder(int dir, const char *name)
 {
-    int fd = open_folder(dir, name);
+    int fd = dir_reclaim(dir, name);
     if (fd != -ENOTDIR)
         return fd;
-    return unlinkat(dir, name, 0) < 0 ? -errno : open_folder(dir, name);
+    return unlinkat(dir, name, 0) < 0 ? -errno : dir_reclaim(dir, name);
 }
 
 int party_open_workspace(const struct store *home, struct rts_err *err)
 {
     /* No guest can put a link here, so one is the operator's, and not ours to replace. */
-    AUTO_CLOSE int workspace = open_folder(home->dir, PARTY_WORKSPACE);
+    AUTO_CLOSE int workspace = dir_reclaim(home->dir, PARTY_WORKSPACE);
     if (workspace < 0)
         return rts_fail_errno(err, workspace, workspace == -ENOTDIR ? RTS_BAD_STATE : RTS_SYSTEM,
                               "cannot open %s/" PARTY_WORKSPACE, home->path);

@@ -112,7 +112,8 @@ static void describe_mounts(const struct sandbox_spec *spec, struct strv *args)
 {
     bool whole = spec->tmp_bytes % MIB(1) == 0;
     if (!sandbox_spec_find_mount(spec, "/tmp"))
-        ADD_OPTION(args, "--tmpfs", "/tmp:rw,noexec,nosuid,nodev,size=%" PRId64 "%s,mode=1777",
+        ADD_OPTION(args, "--tmpfs", "/tmp:rw,%s,nosuid,nodev,size=%" PRId64 "%s,mode=1777",
+                   spec->tmp_runs_programs ? "exec" : "noexec",
                    whole ? spec->tmp_bytes / MIB(1) : spec->tmp_bytes, whole ? "m" : "");
     for (size_t i = 0; i < spec->n_mounts; i++)
         ADD_OPTION(args, "--mount", "type=bind,src=%s,dst=%s,%sbind-propagation=rprivate",

@@ -1,4 +1,4 @@
-/* Docker and Podman, through their command-line clients; private to this folder. */
+/* Docker and Podman, whose command-line clients run the containers; private to this folder. */
 #pragma once
 
 #include "sandbox/sandbox.h"
@@ -45,9 +45,9 @@ int engine_fail(const struct engine *engine, struct span said, struct rts_err *e
 int engine_call_fail(const struct engine *engine, const struct engine_call *call,
                      struct rts_err *err);
 
-/* A Docker image's "Config", without starting the client; absent if it cannot be had so:
- * engine_api.c */
-jv engine_image_config(const struct engine *engine, const char *image, deadline_t deadline);
+/* Fails as sandbox_unavailable unless the engine has an image fit for `spec`: engine_image.c */
+MUST_CHECK int engine_check_image(const struct engine *engine, const struct sandbox_spec *spec,
+                                  deadline_t deadline, struct rts_err *err);
 
 /* Kills and removes a container, or finds it gone; else cleanup_failed. */
 MUST_CHECK int engine_remove(const struct engine *engine, const char *container,

@@ -1,6 +1,6 @@
 /*
- * What an engine can enforce, and whether an image is fit to run. An engine that cannot apply a
- * limit only warns and runs the container without it, so we ask first.
+ * What an engine can enforce. One that cannot apply a limit only warns and runs the container
+ * without it, so we ask first.
  */
 #include "sandbox/engine.h"
 
@@ -12,15 +12,7 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-#define LABEL_PROTOCOL "rts.protocol"
-
-static bool has_item(jv array, const char *item)
-{
-    JSON_EACH(it, array)
-        if (str_eq(json_str(it.value), item))
-            return true;
-    return false;
-}
+enum { NOTE_SECONDS = 300 };
 
 static int check_kernel(const struct engine *engine, const char *release, struct rts_err *err)
 {
@@ -41,7 +33,7 @@ static int read_docker_info(const struct engine *engine, jv info, struct engine_
                             struct rts_err *err)
 {
     jv options = json_peek(info, "SecurityOptions");
-    if (has_item(options, "name=rootless") || has_item(options, "name=userns"))
+    if (json_contains(options, "name=rootless") || json_contains(options, "name=userns"))
         return rts_fail(err, RTS_SANDBOX_UNAVAILABLE,
                         "this Docker is rootless or remaps users, so a container cannot be our "
                         "account; set \"driver\" to \"podman\" or \"bwrap\"");
@@ -62,9 +54,9 @@ static int read_podman_info(const struct engine *engine, jv info, struct engine_
                                 str_eq(json_get_str(host, "cgroupManager"), "systemd"));
     *ret = (struct engine_traits){
         .rootless = rootless,
-        .limits_memory = usable && has_item(controllers, "memory"),
-        .limits_pids = usable && has_item(controllers, "pids"),
-        .limits_cpu = usable && has_item(controllers, "cpu"),
+        .limits_memory = usable && json_contains(controllers, "memory"),
+        .limits_pids = usable && json_contains(controllers, "pids"),
+        .limits_cpu = usable && json_contains(controllers, "cpu"),
     };
     return check_kernel(engine, json_get_str(host, "kernel"), err);
 }
@@ -85,66 +77,14 @@ static char *describe_daemon(const struct engine *engine)
                      buf_str(&boot));
 }
 
+/* A note expires, since systemd keeps the socket while a daemon restarts with other settings. */
 static bool is_noted(const char *path, const char *daemon)
 {
     AUTO_BUF note = { 0 };
+    struct stat st;
+    if (lstat(path, &st) < 0 || llabs(wall_clock_ms() / 1000 - st.st_mtime) > NOTE_SECONDS)
+        return false;
     return file_read_regular(AT_FDCWD, path, KIB(1), &note) == 0 && str_eq(note.data, daemon);
-}
-
-static char *how_to_build(const struct engine *engine, const struct sandbox_spec *spec)
-{
-    if (!str_eq(spec->protocol, SANDBOX_WORKER_PROTOCOL))
-        return xstrdup("build or pull the right one; rts never pulls");
-    AUTO_FREE char *builder = path_installed("share/rts/scripts/make-image");
-    return xasprintf("build ours with `make image`, or `%s --engine %s %s`", builder, engine->name,
-                     spec->image);
-}
-
-static int inspect_image(const struct engine *engine, const struct sandbox_spec *spec,
-                         deadline_t deadline, jv *ret, struct rts_err *err)
-{
-    json_replace_take(ret, engine_image_config(engine, spec->image, deadline));
-    if (json_kind(*ret) != JSON_ABSENT)
-        return 0;
-
-    AUTO_ENGINE_CALL inspect = { 0 };
-    engine_call_start(engine,
-                      STR_LIST("image", "inspect", "--format", "{{json .Config}}", spec->image),
-                      &inspect);
-    if (!engine_call_wait(&inspect, deadline)) {
-        if (!engine_call_said(&inspect, "no such image") &&
-            !engine_call_said(&inspect, "image not known"))
-            return engine_call_fail(engine, &inspect, err);
-        AUTO_FREE char *fix = how_to_build(engine, spec);
-        return rts_fail(err, RTS_SANDBOX_UNAVAILABLE, "%s has no image %s for uid %u; %s",
-                        engine->name, spec->image, geteuid(), fix);
-    }
-    json_replace_take(ret, json_parse_or_absent(buf_span(&inspect.io.out.data)));
-    if (json_kind(*ret) == JSON_ABSENT)
-        return rts_fail(err, RTS_SANDBOX_UNAVAILABLE, "%s did not describe the image %s in JSON",
-                        engine->name, spec->image);
-    return 0;
-}
-
-static int check_image(const struct engine *engine, const struct sandbox_spec *spec,
-                       deadline_t deadline, struct rts_err *err)
-{
-    JV_AUTO config = jv_invalid();
-    if (inspect_image(engine, spec, deadline, &config, err) < 0)
-        return -1;
-    AUTO_FREE char *fix = how_to_build(engine, spec);
-    const char *protocol = json_get_str(json_peek(config, "Labels"), LABEL_PROTOCOL);
-    if (spec->protocol && !str_eq(protocol, spec->protocol))
-        return rts_fail(err, RTS_SANDBOX_UNAVAILABLE,
-                        "the image %s lacks the label " LABEL_PROTOCOL
-                        "=%s, so its worker speaks another protocol; %s",
-                        spec->image, spec->protocol, fix);
-    if (json_len(json_peek(config, "Volumes")) > 0)
-        return rts_fail(err, RTS_SANDBOX_UNAVAILABLE,
-                        "the image %s declares a VOLUME, which a guest could fill the disk "
-                        "through; build it without one",
-                        spec->image);
-    return 0;
 }
 
 int engine_probe(const struct engine *engine, const struct sandbox_spec *spec, deadline_t deadline,
@@ -158,7 +98,7 @@ int engine_probe(const struct engine *engine, const struct sandbox_spec *spec, d
     if (!known)
         engine_call_start(engine, STR_LIST("info", "--format", "{{json .}}"), &info);
     deadline = MIN(deadline, deadline_in(RTS_ENGINE_TIMEOUT_MS));
-    if (check_image(engine, spec, deadline, err) < 0)
+    if (engine_check_image(engine, spec, deadline, err) < 0)
         return -1;
     if (known) {
         *ret = (struct engine_traits){ .limits_memory = true,

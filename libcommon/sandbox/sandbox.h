@@ -45,7 +45,8 @@ struct sandbox_spec {
 
     struct sandbox_limits limits;
     int64_t tmp_bytes;
-    bool devices; /* /dev/null and its kin; containers always have them, and /proc */
+    bool tmp_runs_programs; /* under bwrap it always does */
+    bool devices;           /* /dev/null and its kin; containers always have them, and /proc */
     bool proc;
     bool network;  /* the host's, in place of none */
     bool own_init; /* the program reaps orphans, so it is process 1 under bwrap too */

@@ -1,7 +1,7 @@
 /* The event stream format. Distrusts the stream: each byte is read once, however it is split. */
 #include "serve/sse.h"
 
-#define BOM "\xEF\xBB\xBF"
+#include "base/text.h"
 
 void sse_free(struct sse *sse)
 {
@@ -30,8 +30,8 @@ bool sse_next(struct sse *sse, struct span stream, struct buf *ret)
             continue;
 
         struct span line = { stream.data + start, end - start };
-        if (!sse->begun && span_starts(line, BOM))
-            line = span_from(line, strlen(BOM));
+        if (!sse->begun)
+            line = text_without_bom(line);
         sse->begun = true;
         take_field(sse, line);
         if (line.len == 0 && sse->data.len > 0) {

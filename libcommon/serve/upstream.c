@@ -7,61 +7,15 @@
 #include "net/transfer.h"
 #include "secret/secret.h"
 
-#include <arpa/inet.h>
 #include <ctype.h>
 #include <strings.h>
 #include <sys/param.h>
-#include <time.h>
 
 void upstream_response_free(struct upstream_response *response)
 {
     jv_free(response->headers);
     buf_free(&response->body);
     *response = (struct upstream_response){ 0 };
-}
-
-/* libcurl has already turned every other spelling of an address into the usual one. */
-static bool is_loopback(const char *host)
-{
-    struct in_addr address;
-    return strcasecmp(host, "localhost") == 0 || str_eq(host, "[::1]") ||
-           (inet_pton(AF_INET, host, &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
-}
-
-static int check_url(const char *text, bool allow_http, const char *allow_key, struct rts_err *err)
-{
-    AUTO_CURLU url = curl_url();
-    CURLUcode code = url ? curl_url_set(url, CURLUPART_URL, text, 0) : CURLUE_OUT_OF_MEMORY;
-    if (code != CURLUE_OK)
-        return rts_fail(err, RTS_BAD_CONFIG, "is not a URL: %s", curl_url_strerror(code));
-    AUTO_FREE char *user = transfer_url_part(url, CURLUPART_USER, 0);
-    AUTO_FREE char *password = transfer_url_part(url, CURLUPART_PASSWORD, 0);
-    AUTO_FREE char *scheme = transfer_url_part(url, CURLUPART_SCHEME, 0);
-    AUTO_FREE char *host = transfer_url_part(url, CURLUPART_HOST, 0);
-    if (user || password)
-        return rts_fail(err, RTS_BAD_CONFIG,
-                        "must not hold a user or a password; use apiKey or proxyAuth");
-    if (!str_eq(scheme, "https") && !allow_http && !(host && is_loopback(host)))
-        return rts_fail(err, RTS_BAD_CONFIG,
-                        "must be https://, since plain HTTP shows the key to the network; on a "
-                        "network that you trust, set %s",
-                        allow_key);
-    return 0;
-}
-
-int upstream_check_with(const struct call *call, const char *url_key, const char *allow_key,
-                        struct rts_err *err)
-{
-    const char *proxy = json_get_str(call->entry, "proxy");
-    bool allow_http = json_get_bool(call->config, allow_key);
-    if (check_url(json_get_text(call->entry, url_key).data, allow_http, allow_key, err) < 0)
-        return rts_context(err, "%s", url_key);
-    return proxy && check_url(proxy, true, allow_key, err) < 0 ? rts_context(err, "proxy") : 0;
-}
-
-int upstream_check(const struct call *call, const char *url_key, struct rts_err *err)
-{
-    return upstream_check_with(call, url_key, "allowHttp", err);
 }
 
 struct download {
@@ -71,7 +25,8 @@ struct download {
     CURL *easy;
     deadline_t deadline;
     size_t header_bytes, body_bytes;
-    bool too_large, enough;
+    int sendings;
+    bool body_begun, enough;
 };
 
 static void note_progress(struct download *download)
@@ -86,7 +41,6 @@ static size_t on_header(char *data, size_t size, size_t count, void *context)
     struct download *download = context;
     struct span line = { data, size * count };
     download->header_bytes += line.len;
-    download->too_large = download->header_bytes > BROKER_MAX_UPSTREAM_HEADER_BYTES;
 
     long status = 0;
     curl_easy_getinfo(download->easy, CURLINFO_RESPONSE_CODE, &status);
@@ -102,7 +56,7 @@ static size_t on_header(char *data, size_t size, size_t count, void *context)
     }
     if (status >= 200) /* not a 100, nor a proxy's answer to CONNECT */
         note_progress(download);
-    return download->too_large ? 0 : line.len;
+    return download->header_bytes > BROKER_MAX_UPSTREAM_HEADER_BYTES ? 0 : line.len;
 }
 
 /* Sees decoded bytes, so the bound also stops a compression bomb. */
@@ -111,19 +65,28 @@ static size_t on_body(char *data, size_t size, size_t count, void *context)
     struct download *download = context;
     struct buf *body = &download->response->body;
     struct span chunk = { data, size * count };
-    /* Some providers keep the connection alive with blank lines, for minutes. */
-    while (download->body_bytes == 0 && chunk.len > 0 && isspace((unsigned char)*chunk.data))
-        chunk = span_from(chunk, 1);
     download->body_bytes += chunk.len;
-    download->too_large = download->body_bytes > call_max_answer_bytes(download->call);
-    if (download->too_large)
+    if (download->body_bytes > call_max_answer_bytes(download->call))
         return 0;
+    /* Some providers keep the connection alive with blank lines, for minutes. */
+    while (!download->body_begun && chunk.len > 0 && isspace((unsigned char)*chunk.data))
+        chunk = span_from(chunk, 1);
+    download->body_begun |= chunk.len > 0;
     buf_add(body, chunk);
     const struct upstream_request *request = download->request;
     download->enough =
         request->has_enough && request->has_enough(download->response, request->context);
     note_progress(download);
     return download->enough ? 0 : size * count;
+}
+
+/* If a kept connection breaks before any answer, libcurl makes a new one and comes here again. */
+static int on_sending(void *context, char *peer, char *local, int peer_port, int local_port)
+{
+    (void)peer, (void)local, (void)peer_port, (void)local_port;
+    struct download *download = context;
+    return ++download->sendings > 1 && download->request->is_metered ? CURL_PREREQFUNC_ABORT
+                                                                     : CURL_PREREQFUNC_OK;
 }
 
 /* All of them are ours: nothing of the guest's request has come this far. */
@@ -184,6 +147,8 @@ static bool configure(struct download *download, struct curl_slist *headers, cha
            !curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)request->at_most_once) &&
            /* Kept, such connections would crowd the model's out of libcurl's small cache. */
            !curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, (long)request->at_most_once) &&
+           !curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_sending) &&
+           !curl_easy_setopt(easy, CURLOPT_PREREQDATA, download) &&
            !curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header) &&
            !curl_easy_setopt(easy, CURLOPT_HEADERDATA, download) &&
            !curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body) &&
@@ -226,8 +191,7 @@ int upstream_send(struct call *call, const struct upstream_request *request,
 
     CURLcode code;
     int r = transfer_run_until(easy, &download.deadline, &code);
-    long request_bytes = 0;
-    ret->sent = curl_easy_getinfo(easy, CURLINFO_REQUEST_SIZE, &request_bytes) || request_bytes > 0;
+    ret->sent = download.sendings > 0;
     if (r == -ETIMEDOUT && download.deadline < call->deadline)
         return rts_fail_because(err, RTS_TIMEOUT, "silence", "the answer fell silent for %d ms",
                                 (int)ret->silence_ms);
@@ -237,68 +201,15 @@ int upstream_send(struct call *call, const struct upstream_request *request,
                         "say how long it may take");
     if (r < 0)
         return rts_fail_errno(err, r, RTS_SYSTEM, "the request was stopped");
-    if (download.too_large)
+    if (download.header_bytes > BROKER_MAX_UPSTREAM_HEADER_BYTES)
+        return rts_fail(err, RTS_UPSTREAM, "the answer's headers are larger than %zu bytes",
+                        (size_t)BROKER_MAX_UPSTREAM_HEADER_BYTES);
+    if (download.body_bytes > call_max_answer_bytes(call))
         return rts_fail(err, RTS_UPSTREAM, "the answer is larger than %zu bytes",
                         call_max_answer_bytes(call));
+    if (code == CURLE_ABORTED_BY_CALLBACK) /* by on_sending */
+        return fail_transfer(CURLE_GOT_NOTHING, request->key, "", err);
     return code == CURLE_OK || download.enough
                ? 0
                : fail_transfer(code, request->key, explanation, err);
-}
-
-int upstream_parse(struct span text, jv *ret, struct rts_err *err)
-{
-    struct json_bounds bounds = { .repair_utf8 = true };
-    if (span_starts(text, "\xEF\xBB\xBF"))
-        text = span_from(text, 3);
-    if (json_parse(text, &bounds, ret, err) < 0)
-        return rts_blame(err, RTS_UPSTREAM, "the answer cannot be used");
-    return 0;
-}
-
-int upstream_release(struct span key, jv answer, struct rts_err *err)
-{
-    if (json_kind(answer) != JSON_OBJECT)
-        return rts_fail(err, RTS_UPSTREAM, "the answer is not a JSON object");
-    /* The very bytes that the guest would get. */
-    AUTO_SECRET text = { 0 };
-    json_dump(&text, answer);
-    return secret_is_echoed(key, buf_span(&text)) ? upstream_withhold(err) : 0;
-}
-
-int upstream_withhold(struct rts_err *err)
-{
-    return rts_fail_because(err, RTS_UPSTREAM, "echo",
-                            "the answer repeats the credential, so it was withheld");
-}
-
-int upstream_fail(struct span key, int64_t status, struct span explanation, struct rts_err *err)
-{
-    /* Masked before it is cut: half a key would no longer be recognised. */
-    AUTO_BUF masked = { 0 };
-    secret_mask(key, text_trim(explanation), &masked);
-    struct span shown = text_prefix(buf_span(&masked), BROKER_MAX_EXPLANATION_BYTES);
-    if (status >= 300 && status < 400)
-        shown = span_of("a redirect, which is never followed; configure the URL that it leads to");
-    error_record(err, RTS_UPSTREAM, "status %d%s%.*s", (int)status, shown.len ? ": " : "",
-                 (int)shown.len, shown.data);
-    err->status = status;
-    return -1;
-}
-
-int64_t upstream_retry_after_ms(const struct upstream_response *response)
-{
-    enum { LONGEST_MS = 24 * 60 * 60 * 1000 };
-    const char *in_ms = json_get_str(response->headers, "retry-after-ms");
-    const char *text = in_ms ?: json_get_str(response->headers, "retry-after");
-    if (!text)
-        return -1;
-    char *end;
-    double ms = strtod(text, &end) * (in_ms ? 1 : 1000);
-    if (end == text || *end) {
-        time_t date = curl_getdate(text, NULL);
-        if (date < 0)
-            return -1;
-        ms = (double)date * 1000 - (double)wall_clock_ms();
-    }
-    return ms > LONGEST_MS ? LONGEST_MS : ms > 0 ? (int64_t)ms : 0;
 }

@@ -23,6 +23,8 @@ struct upstream_request {
     struct span key;
     /* Uses a new connection: if a kept one breaks, libcurl sends the request again by itself. */
     bool at_most_once;
+    /* May use a kept one, but then fails as "reset": the caller must count each sending. */
+    bool is_metered;
 
     /* If set, how long the answer may fall silent once it has begun. */
     int64_t silence_ms;
@@ -36,13 +38,13 @@ struct upstream_request {
 };
 
 /*
- * The rules for the entry's `url_key` and "proxy": no credentials in a URL, and plain HTTP only on
- * loopback or with allowHttp. Fails as bad_config.
+ * The rules for the entry's `url_key` and "proxy": no credentials in a URL, and plain HTTP only if
+ * both are on loopback, or with allowHttp. Fails as bad_config.
  */
 MUST_CHECK int upstream_check(const struct call *call, const char *url_key, struct rts_err *err);
 
-/* The same, where another key of the config than "allowHttp" allows it. */
-MUST_CHECK int upstream_check_with(const struct call *call, const char *url_key,
+/* The same, where the operator allows plain HTTP with `allow_key`. */
+MUST_CHECK int upstream_check_with(jv entry, const char *url_key, bool allow_http,
                                    const char *allow_key, struct rts_err *err);
 
 /*
@@ -66,3 +68,6 @@ int upstream_fail(struct span key, int64_t status, struct span explanation, stru
 
 /* A pause that the response asks for in Retry-After or retry-after-ms; -1 if it names none. */
 int64_t upstream_retry_after_ms(const struct upstream_response *response);
+
+/* Whether the model may have run, and be billed, behind an answer with this status. */
+bool upstream_may_bill(int64_t status);

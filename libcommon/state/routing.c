@@ -31,14 +31,6 @@ int channel_refine(jv *key, struct rts_err *err)
     return 0;
 }
 
-bool routing_has(jv channels, const char *channel)
-{
-    JSON_EACH(it, channels)
-        if (str_eq(json_str(it.value), channel))
-            return true;
-    return false;
-}
-
 static void routing_close(struct routing *routing)
 {
     fd_close(&routing->dir);
@@ -156,7 +148,7 @@ int routing_set(jv config, const char *channel, bool enabled, struct rts_err *er
     if (routing_open(config, &routing, err) < 0 ||
         load_or_seed(config, &routing, &channels, err) < 0)
         return -1;
-    if (routing_has(channels, channel) == enabled)
+    if (json_contains(channels, channel) == enabled)
         return 0;
 
     JV_AUTO changed = jv_array();

@@ -10,8 +10,6 @@ MUST_CHECK int channel_refine(jv *key, struct rts_err *err);
  */
 MUST_CHECK int routing_read(jv config, jv *ret, struct rts_err *err);
 
-bool routing_has(jv channels, const char *channel);
-
 /* Durable on return, and safe beside other writers. */
 MUST_CHECK int routing_set(jv config, const char *channel, bool enabled, struct rts_err *err);
 

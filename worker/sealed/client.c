@@ -23,7 +23,7 @@ static int send_request(int fd, const char *route, jv body)
 jv client_post(const char *socket_path, const char *route, jv body)
 {
     AUTO_BUF response = { 0 };
-    AUTO_CLOSE int fd = io_unix_connect(socket_path);
+    AUTO_CLOSE int fd = io_unix_connect(socket_path, 0);
     if (fd < 0 || send_request(fd, route, body) < 0 ||
         io_read_all(fd, RTS_MAX_BROKER_ANSWER_BYTES + KIB(1), NO_DEADLINE, &response) < 0)
         return jv_invalid();

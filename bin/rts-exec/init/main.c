@@ -101,7 +101,7 @@ int main(int argc, char **argv)
     require(argc < 3 ? -EINVAL : 0, "run by itself");
     const char *const *words = (const char *const *)argv + 3;
     if (str_in(INIT_ANNOUNCE, words)) {
-        AUTO_CLOSE int watcher = io_unix_connect(INIT_WATCH_SOCKET);
+        AUTO_CLOSE int watcher = io_unix_connect(INIT_WATCH_SOCKET, 0);
         require(watcher, "keep to the quota");
     }
     int listener = -1;
