@@ -75,6 +75,7 @@ deb: all
 
 # The source, as committed.
 dist:
+	@[ -e .git ] || { echo "make dist needs a git checkout" >&2; exit 2; }
 	@mkdir -p $(BUILD)
 	git archive --prefix=rts-$(VERSION)/ -o $(BUILD)/rts-$(VERSION).tar.gz HEAD
 	@echo $(BUILD)/rts-$(VERSION).tar.gz

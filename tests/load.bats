@@ -2,7 +2,6 @@
 # The long form: LOAD_TURNS=10000 LOAD_CHANNELS=100 [LOAD_SEED=N] scripts/test tests/load.bats
 
 load helpers/common
-load helpers/machine
 
 # bats test_tags=once
 @test "load: against an endpoint that fails, stalls and resets, every turn ends, keeps its word and leaves nothing" {
@@ -11,8 +10,8 @@ load helpers/machine
     LIMIT=$((turns + 100)) expect 0 "${apart[@]}" \
         node "$HELPERS/load.mjs" "$turns" "${LOAD_CHANNELS:-10}" "${LOAD_SEED:-1}"
     [[ -z ${LOAD_TURNS:-} ]] || echo "# $output" >&3
-    holds --argjson turns "$turns" '(.outcomes | add) == $turns and .outcomes.ok > 0 and .outcomes.upstream > 0
+    holds --argjson turns "$turns" '(.outcomes | add) == $turns and .outcomes.upstream > 0 and .late < $turns / 2
         and (.faults | length) >= 5'
-    [[ -z $(own_cgroups) ]]
+    [[ $EUID != 0 ]] || holds '.limits | keys == ["cgroup"]'
     expect 0 rts-state check
 }

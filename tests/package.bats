@@ -25,7 +25,7 @@ load helpers/common
     holds '.ok and .usage.modelCalls == 1'
 
     expect 0 dpkg-deb --field rts.deb Depends
-    [[ $output == *libjq1*bubblewrap* && $output == *libcurl4* ]]
+    [[ $output == *libjq1*bubblewrap* && $output == *libcurl4* && $output == *libsqlite3-0* ]]
     request >request.json
     mkdir layers
     PATH=/usr/sbin:/usr/bin LIMIT=300 expect 0 unshare --mount sh -ec '

@@ -2,6 +2,7 @@
 # Quotas, concurrency, shares of the notes, and the audit log.
 
 load helpers/common
+load helpers/machine
 
 setup() {
     common_setup
@@ -155,6 +156,16 @@ with sqlite3.connect(sys.argv[1]) as ledger: ledger.execute("UPDATE counters SET
     expect 0 strace -f -o trace -e trace=openat rts-turn <<<"$(request)"
     grep -q libcurl trace
     run ! grep -qE 'sqlite|ledger|slots' trace
+}
+
+# bats test_tags=once
+@test "quotas: without SQLite a turn fails closed, and rts doctor says so" {
+    configure '.quotas = [{per: "all", window: "day", turns: 5}]'
+    machine no-sqlite "mount --bind /dev/null $(PATH=$PATH:/sbin ldconfig -p | grep -om1 '/.*/libsqlite3.so.0$')"
+    expect 2 ./no-sqlite rts-turn <<<"$(request)"
+    failed_with system 'quotas need SQLite'
+    run ./no-sqlite rts doctor
+    [[ $status != 0 && $output == *'quotas need SQLite'* ]]
 }
 
 @test "quotas: a damaged ledger fails closed" {

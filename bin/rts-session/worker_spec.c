@@ -50,8 +50,8 @@ static int describe_program(const struct session *session, struct sandbox_spec *
             return -1;
         if (is_ours && !dir && access(installed, F_OK) < 0)
             return rts_fail(err, RTS_SANDBOX_UNAVAILABLE,
-                            "Pi's worker is not in %s; run `make pi` and install again, or set "
-                            "pi.workerDir",
+                            "Pi's worker is not in %s; run `make pi` and install again, or run "
+                            "the installed share/rts/scripts/make-pi-worker, or set pi.workerDir",
                             installed);
         if (is_ours) {
             dir = dir ?: installed;

@@ -14,6 +14,11 @@ const AT_ONCE = 32;
 assert.equal(process.pid, 1);
 assert.ok(turns <= 256 * channels, "each turn leaves a note, and a channel holds 256");
 
+// Sandboxes' cgroups are made in ours, or under v2 beside it.
+const cgroupParents = [...fs.readFileSync("/proc/self/cgroup", "utf8").matchAll(/:(.*):(.*)/g)]
+    .map(([, controller, path]) => `/sys/fs/cgroup/${controller}${path.replace(/rts-host$/, "")}`)
+    .filter((dir) => fs.existsSync(dir));
+
 // The same for a seed and a name, in whatever order the turns run.
 const draw = (name) => createHash("sha256").update(`${seed} ${name}`).digest().readUInt32BE(0);
 
@@ -32,15 +37,17 @@ const faults = {
     429: (response) => response.writeHead(429, { "retry-after": 0 }).end(),
     503: (response) => response.writeHead(503).end(),
 };
-const seen = { faults: {}, outcomes: {} };
+const seen = { faults: {}, outcomes: {}, limits: {}, late: 0 };
 const count = (table, key) => Object.assign(table, { [key]: (table[key] ?? 0) + 1 });
 
 const attempts = {};
+const lastFault = {};
 function answer({ messages }, response) {
     const id = JSON.parse(messages.findLast(({ role }) => role === "user").content).message;
     count(attempts, id);
     const names = Object.keys(faults);
     const fault = names[draw(`${id} ${attempts[id]}`) % (5 * names.length)];
+    lastFault[id] = fault;
     if (fault) return count(seen.faults, fault) && faults[fault](response);
     const note = JSON.stringify({ scope: "channel", key: id, text: id });
     const message =
@@ -61,16 +68,28 @@ server.on("connection", (socket) => socket.on("close", () => connections--) && c
 await once(server.listen(0, "127.0.0.1"), "listening");
 const config = JSON.parse(fs.readFileSync(process.env.RTS_CONFIG));
 const modelUrl = `http://127.0.0.1:${server.address().port}/`;
-fs.writeFileSync(
-    process.env.RTS_CONFIG,
-    JSON.stringify({ ...config, modelUrl, callTimeoutMs: 2000 }),
-);
+// A turn sweeps up after others in its runRoot, which would hide a leak. So every other lane has
+// one to itself, and is inspected after each turn.
+function makeLane(number) {
+    const alone = number % 2 === 1;
+    const runRoot = alone ? `${config.runRoot}-${number}` : config.runRoot;
+    const path = `${process.env.RTS_CONFIG}.${number}`;
+    fs.writeFileSync(path, JSON.stringify({ ...config, runRoot, modelUrl, callTimeoutMs: 2000 }));
+    return { alone, runRoot, path };
+}
+
+function assertClean(runRoot) {
+    assert.deepEqual(fs.readdirSync(runRoot), [], "run directories are left");
+    const prefix = `rts-${createHash("sha256").update(runRoot).digest("hex").slice(0, 12)}-`;
+    const cgroups = cgroupParents.flatMap((dir) => fs.readdirSync(dir));
+    assert.ok(!cgroups.some((name) => name.startsWith(prefix)), "cgroups are left");
+}
 
 const acknowledged = Array.from({ length: channels }, () => []);
-async function runTurn(number) {
+async function runTurn(number, lane) {
     const id = `turn-${number}`;
     const channel = draw(id) % channels;
-    const child = spawn("rts-turn");
+    const child = spawn("rts-turn", ["--config", lane.path]);
     const speaker = { id: `${number % 7}`, name: "Guest" };
     child.stdin.end(JSON.stringify({ channel: `load:${channel}`, speaker, text: id, turnId: id }));
     // The pipes end only when no process holds them.
@@ -85,20 +104,26 @@ async function runTurn(number) {
     assert.equal(reply.warnings, undefined);
     if (reply.ok) assert.equal(reply.text, `Noted ${id}`);
     else assert.match(reply.error.code, /^(upstream|timeout)$/, out);
+    // A busy machine can make a sound call late, but cannot make it fail.
+    if (reply.error?.code === "upstream") assert.ok(lastFault[id], out);
+    if (!reply.ok && !lastFault[id]) seen.late++;
+    if (reply.ok) count(seen.limits, reply.sandbox.limits);
+    if (lane.alone) assertClean(lane.runRoot);
     if (reply.ok) acknowledged[channel].push(id);
     count(seen.outcomes, reply.error?.code ?? "ok");
 }
 
 let next = 0;
 await Promise.all(
-    Array.from({ length: AT_ONCE }, async () => {
-        while (next < turns) await runTurn(next++);
+    Array.from({ length: AT_ONCE }, async (_, number) => {
+        const lane = makeLane(number);
+        while (next < turns) await runTurn(next++, lane);
     }),
 );
 
 const processes = fs.readdirSync("/proc").filter((name) => /^\d+$/.test(name));
 assert.deepEqual(processes, ["1"], "processes are left");
-assert.deepEqual(fs.readdirSync(config.runRoot), [], "run directories are left");
+assertClean(config.runRoot);
 for (let waited = 0; connections > 0; waited += await sleep(20, 20)) {
     assert.ok(waited < 30000, "connections are left");
 }

@@ -17,7 +17,13 @@ $(OBJ)/sealed-worker: $(call objects,$(WORKER_SOURCES)) $(LIBCOMMON)
 	$(LINK) -o $@ $^ $(WORKER_LIBS) $(LDLIBS)
 endif
 
-$(LIBEXEC)/worker-root: $(OBJ)/sealed-worker scripts/make-root
+# Changes when the system's libraries do. Their dates cannot say so, being those of their packages.
+.PHONY: always
+$(OBJ)/worker-libraries: $(OBJ)/sealed-worker always
+	@sums=$$(ldd $< 2>/dev/null | grep -o '/[^ ]*' | xargs -r cksum); \
+		[ -f $@ ] && [ "$$sums" = "$$(cat $@)" ] || echo "$$sums" >$@
+
+$(LIBEXEC)/worker-root: $(OBJ)/sealed-worker $(OBJ)/worker-libraries scripts/make-root
 	scripts/make-root $@ $<
 
 # The same root as an image: make image [ENGINE=podman] [IMAGE=NAME]

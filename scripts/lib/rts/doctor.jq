@@ -16,10 +16,12 @@ def secrets:
     | ($path[:-1] | map(tostring) | join(".")), $path[-1], getpath($path) | nul_ended;
 
 def for_trial($place):
-    del(.tools, .mcp, .docs, .files, .shell, .egress, .pi, .quotas, .maxConcurrentTurns, .auditLog,
+    del(.tools, .mcp, .docs, .files, .shell, .egress, .pi, .maxConcurrentTurns, .auditLog,
         .initialChannels)
-    + {runRoot: "\($place)/run", workspaceRoot: "\($place)/workspaces",
-       stateFile: "\($place)/state/channels.json"};
+    # One that no trial reaches, so that a ledger is opened if real turns need one.
+    | .quotas = [.quotas[0]? // empty | {per: "all", window: "day", turns: 1000}]
+    | . + {runRoot: "\($place)/run", workspaceRoot: "\($place)/workspaces",
+           stateFile: "\($place)/state/channels.json"};
 
 # Without the hooks, tools and servers, which only a real turn may call.
 def pi_for_trial($place):
