@@ -12,6 +12,6 @@ load helpers/common
     [[ -z ${LOAD_TURNS:-} ]] || echo "# $output" >&3
     holds --argjson turns "$turns" '(.outcomes | add) == $turns and .outcomes.upstream > 0 and .late < $turns / 2
         and (.faults | length) >= 5'
-    [[ $EUID != 0 ]] || holds '.limits | keys == ["cgroup"]'
+    [[ $EUID != 0 ]] || holds .cgroups
     expect 0 rts-state check
 }

@@ -14,11 +14,6 @@ const AT_ONCE = 32;
 assert.equal(process.pid, 1);
 assert.ok(turns <= 256 * channels, "each turn leaves a note, and a channel holds 256");
 
-// Sandboxes' cgroups are made in ours, or under v2 beside it.
-const cgroupParents = [...fs.readFileSync("/proc/self/cgroup", "utf8").matchAll(/:(.*):(.*)/g)]
-    .map(([, controller, path]) => `/sys/fs/cgroup/${controller}${path.replace(/rts-host$/, "")}`)
-    .filter((dir) => fs.existsSync(dir));
-
 // The same for a seed and a name, in whatever order the turns run.
 const draw = (name) => createHash("sha256").update(`${seed} ${name}`).digest().readUInt32BE(0);
 
@@ -37,7 +32,7 @@ const faults = {
     429: (response) => response.writeHead(429, { "retry-after": 0 }).end(),
     503: (response) => response.writeHead(503).end(),
 };
-const seen = { faults: {}, outcomes: {}, limits: {}, late: 0 };
+const seen = { faults: {}, outcomes: {}, late: 0, cgroups: false };
 const count = (table, key) => Object.assign(table, { [key]: (table[key] ?? 0) + 1 });
 
 const attempts = {};
@@ -45,6 +40,7 @@ const lastFault = {};
 function answer({ messages }, response) {
     const id = JSON.parse(messages.findLast(({ role }) => role === "user").content).message;
     count(attempts, id);
+    seen.cgroups ||= cgroupsOf(config.runRoot).length > 0;
     const names = Object.keys(faults);
     const fault = names[draw(`${id} ${attempts[id]}`) % (5 * names.length)];
     lastFault[id] = fault;
@@ -78,11 +74,22 @@ function makeLane(number) {
     return { alone, runRoot, path };
 }
 
+// They are made in ours, or in one for the account there; under v2, beside ours.
+function cgroupsOf(runRoot) {
+    const prefix = `rts-${createHash("sha256").update(runRoot).digest("hex").slice(0, 12)}-`;
+    return [...fs.readFileSync("/proc/self/cgroup", "utf8").matchAll(/:(.*):(.*)/g)]
+        .map(
+            ([, controller, path]) =>
+                `/sys/fs/cgroup/${controller}${path.replace(/rts-host$/, "")}`,
+        )
+        .flatMap((dir) => [dir, `${dir}/rts-${config.uid ?? process.getuid()}`])
+        .flatMap((dir) => (fs.existsSync(dir) ? fs.readdirSync(dir) : []))
+        .filter((name) => name.startsWith(prefix));
+}
+
 function assertClean(runRoot) {
     assert.deepEqual(fs.readdirSync(runRoot), [], "run directories are left");
-    const prefix = `rts-${createHash("sha256").update(runRoot).digest("hex").slice(0, 12)}-`;
-    const cgroups = cgroupParents.flatMap((dir) => fs.readdirSync(dir));
-    assert.ok(!cgroups.some((name) => name.startsWith(prefix)), "cgroups are left");
+    assert.deepEqual(cgroupsOf(runRoot), [], "cgroups are left");
 }
 
 const acknowledged = Array.from({ length: channels }, () => []);
@@ -107,7 +114,6 @@ async function runTurn(number, lane) {
     // A busy machine can make a sound call late, but cannot make it fail.
     if (reply.error?.code === "upstream") assert.ok(lastFault[id], out);
     if (!reply.ok && !lastFault[id]) seen.late++;
-    if (reply.ok) count(seen.limits, reply.sandbox.limits);
     if (lane.alone) assertClean(lane.runRoot);
     if (reply.ok) acknowledged[channel].push(id);
     count(seen.outcomes, reply.error?.code ?? "ok");
