@@ -10,6 +10,9 @@ chat_help='/as NAME     speak as another guest
 //TEXT       send a message that starts with /
 Ctrl-C cancels a turn, or clears the line.'
 
+# More than the longest message takes in UTF-8, and less than the kernel allows for one argument.
+max_line_bytes=128000
+
 # Prints one of the programs' results, as it is or through a filter of chat.jq.
 present() {
     if given json; then
@@ -28,13 +31,33 @@ remark() {
     fi
 }
 
+# Sets $line; fails at the end of input. Of a line that is too long, keeps just enough to tell.
+# Here and below, an end is tested before it is cut: ${line#X} is quadratic if X is not there.
+read_piped_line() {
+    local LC_ALL=C most=$((max_line_bytes + 5)) rest # with a BOM, a CR and one byte too many
+    IFS= read -r -n "$most" line || [[ -n $line ]] || return
+    rest=$line
+    while ((${#rest} == most)) && IFS= read -r -n "$most" rest; do :; done
+    [[ $line != $'\xef\xbb\xbf'* ]] || line=${line:3}
+}
+
+line_fits() {
+    local LC_ALL=C
+    ((${#line} <= max_line_bytes))
+}
+
+refuse_line() {
+    result=$(failure too_large "the line is longer than the limit of $max_line_bytes bytes")
+    present .
+    return 1
+}
+
 # Sets $line; fails at the end of input. Ctrl-C ends only the subshell, and so the line. With CR as
 # the delimiter, a paste of several lines is one message.
 read_line() {
     local status=0
     if ! $interactive; then
-        IFS= read -r line || [[ -n $line ]] || return
-        line=${line#$'\xef\xbb\xbf'}
+        read_piped_line
         return
     fi
     line=$(
@@ -165,6 +188,15 @@ obey() {
     esac
 }
 
+take_line() {
+    line_fits || refuse_line || return
+    case $line in
+    //*) run_turn "${line:1}" ;;
+    /*) obey "$line" ;;
+    *[![:space:]]*) run_turn "$line" ;;
+    esac
+}
+
 prepare_terminal() {
     terminal_modes=$(stty -g)
     at_exit+=('stty "$terminal_modes" 2>/dev/null')
@@ -197,14 +229,11 @@ chat_main() {
     ! $interactive || prepare_terminal
 
     while read_line; do
-        line=${line%$'\r'} status=0 interrupted=false
+        [[ $line != *$'\r' ]] || line=${line:0:-1}
+        status=0 interrupted=false
         # What is typed during a turn waits for the prompt, and does not run into the indicator.
         ! $interactive || stty -echo || true
-        case $line in
-        //*) run_turn "${line#/}" ;;
-        /*) obey "$line" ;;
-        *[![:space:]]*) run_turn "$line" ;;
-        esac || status=$?
+        take_line || status=$?
         if $interactive; then
             stty "$terminal_modes" || true
         elif ((status > worst)); then

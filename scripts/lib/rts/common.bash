@@ -17,12 +17,15 @@ warn() {
     printf 'rts: %s\n' "${1//[[:cntrl:]]/ }" >&2
 }
 
+# Prints a failure as the programs do: failure CODE MESSAGE
+failure() {
+    jq -nac --arg code "$1" --arg message "$2" \
+        '{ok: false, error: {code: $code, message: $message, retryable: false}}'
+}
+
 # Fails as rts(7) says: die CODE MESSAGE
 die() {
-    if given json; then
-        jq -nac --arg code "$1" --arg message "$2" \
-            '{ok: false, error: {code: $code, message: $message, retryable: false}}'
-    fi
+    ! given json || failure "$1" "$2"
     warn "$2"
     case $1 in
     usage | bad_config | bad_state | sandbox_unavailable | cleanup_failed | system) exit 2 ;;
