@@ -3,6 +3,7 @@
 # shellcheck disable=SC2154 # variables of the helpers
 
 load helpers/egress
+load helpers/manual
 
 # Runs a command with the proxy variables, and without the token: client STATUS COMMAND...
 client() {
@@ -37,13 +38,16 @@ start_both() {
 }
 
 # bats test_tags=once
-@test "egress: npm installs a scoped package through the path form" {
+@test "egress: the manual's git and npm commands fetch through the path form" {
     start_both
     mkdir package app
     echo '{"name":"@team/thing","version":"1.0.0"}' >package/package.json
     tar czf package.tgz package
-    client 0 NO_PROXY=127.0.0.1 npm install --prefix app --no-audit --no-update-notifier --fetch-retries 0 \
-        --replace-registry-host always --registry "$PROXY/__broker/site.test:8443/" @team/thing
+    git init -q --bare -b main git/repo.git
+    echo '{}' >app/package.json
+    example=$(page_example rts-egress.1 | sed -e 's|git.example.com/team|site.test:8443/git|' -e 's|npm.example.com|site.test:8443|')
+    client 0 NO_PROXY=127.0.0.1 npm_config_{audit=false,update_notifier=false,fetch_retries=0} bash -ec "cd app; $example"
+    [[ -d app/repo/.git ]]
     cmp package/package.json app/node_modules/@team/thing/package.json
     run ! grep -r "$TOKEN" app .npm
     egress_stop

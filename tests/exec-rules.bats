@@ -4,6 +4,7 @@
 
 load helpers/common
 load helpers/exec
+load helpers/manual
 load helpers/terminal
 
 setup() { exec_setup; }
@@ -231,4 +232,14 @@ TABLE
     answer 'Allow it? [y/N]' y
     at '[0]'
     [[ -e $W/ran ]]
+}
+
+# bats test_tags=once
+@test "exec: the manual's example asks on the terminal, and runs" {
+    page_example rts-exec.1 | sed "s|rts-exec|& --user $ACCOUNT --run-root $T/run|" >example.sh
+    open_terminal
+    answer '[0]' 'bash example.sh'
+    answer 'Allow it? [y/N]' y
+    sees '"exitCode":0,"stdout":"note\n"'
+    [[ -f $W/note ]]
 }

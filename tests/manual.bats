@@ -40,7 +40,8 @@ section() {
 }
 
 # Each .EX block under EXAMPLES runs in bash, against the stand-in. A block that needs more than
-# that is marked `.\" tested in FILE` on the line before, and FILE must exist.
+# that is marked `.\" tested in FILE` on the line before, and FILE must name the page. One that is
+# not commands at all is marked `.\" a transcript`.
 @test "manual: the examples run" {
     background rts-standin >"$T/standin.json" </dev/null
     eventually test -s "$T/standin.json"
@@ -48,9 +49,9 @@ section() {
     ran=0
     for page in "$RTS_PREFIX"/share/man/man*/*; do
         while read -r _ _ _ file; do
-            [[ -f $SOURCE/$file ]] || fail "$page names $file"
+            grep -qF "${page##*/}" "$SOURCE/$file" || fail "$page is not tested in $file"
         done < <(grep '^\.\\" tested in ' "$page")
-        examples=$(sed -n '/^\.SH EXAMPLES/,/^\.SH [A-Z]/p' "$page" | sed '/^\.\\" tested in /,/^\.EE/d' |
+        examples=$(sed -n '/^\.SH EXAMPLES/,/^\.SH [A-Z]/p' "$page" | sed -E '/^\.\\" (tested in |a transcript$)/,/^\.EE/d' |
             sed -n '/^\.EX/,/^\.EE/p' | sed -e '/^\.E[XE]/d' -e "s/\\\\(aq/'/g" -e 's/\\(dq/"/g' -e 's/\\-/-/g' -e 's/\\&//g' -e 's/\\e/\\/g')
         [[ -n $examples ]] || continue
         echo "$page"

@@ -2,6 +2,7 @@
 # rts-pi-broker. Each scenario in tests/pi-broker plays rts-session and the worker around it.
 
 load helpers/common
+load helpers/manual
 load helpers/mcp
 load helpers/messages
 
@@ -117,4 +118,17 @@ scenario() {
 
 @test "pi-broker: if any of its processes dies, all end, and no stream looks whole" {
     scenario turns deaths
+}
+
+# bats test_tags=once
+@test "pi-broker: the manual's example streams an answer to a worker in its sandbox" {
+    install -D "$SOURCE/tests/session/worker.sh" worker/worker.sh
+    page_example rts-pi-broker.1 >worker/example.sh
+    configure --arg t "$T" --arg url "$MESSAGES_URL" '.pi = {partyDir: "\($t)/party", upstream: $url, apiKey,
+        profiles: {default: {model: "m"}}, limits: {require: "none"},
+        workerDir: "\($t)/worker", entrypoint: ["/bin/bash", "/opt/rts-pi/worker.sh"]}'
+    script '{say: "Welcome"}'
+    expect 0 rts-session "$CHANNEL" <<<'{"op":"turn","speaker":{"id":"1","name":"Mia"},"text":"bash /opt/rts-pi/example.sh"}'
+    holds '.text | contains("text_delta") and endswith("{\"type\":\"message_stop\"}")'
+    model_saw 'map(.body | .stream and (.messages | tostring | contains("Hello"))) == [true]'
 }
