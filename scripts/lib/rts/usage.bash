@@ -72,6 +72,21 @@ sum_up() {
         LC_ALL=C awk -f "$lib/usage.awk" >"$scratch/sums"
 }
 
+# Runs a step, and turns whatever its programs or bash say of a failure into one line.
+or_die() {
+    local status=0 cause=
+    "$@" 2>"$scratch/errors" || status=$?
+    ((status != 0)) || return 0
+    ((status != 128 + 13)) || exit "$status" # SIGPIPE: the reader has seen enough
+    if ((status > 128)); then
+        cause="a program was ended by SIG$(kill -l "$status"), perhaps for want of memory or CPU time"
+        cause+="; name fewer logs, or try --since"
+    else
+        read -r -n 200 cause <"$scratch/errors" || true
+    fi
+    die system "could not sum up the logs${cause:+: $cause}"
+}
+
 usage_main() {
     local top=${opt[top]:-10} by=${opt[by]:-} filter=tables format=()
     [[ $top =~ ^(0|[1-9][0-9]{0,8})$ ]] || die usage "--top takes a whole number"
@@ -93,11 +108,11 @@ usage_main() {
 
     make_scratch
     touch "$scratch/warnings"
-    sum_up || die system "could not sum up the logs"
+    or_die sum_up
     if given json; then
         filter=. format=(-ac) top=${opt[top]:-0}
     fi
-    show usage "summary(\$zone; \$warnings; \$files) | narrow(\$by; \$top) | $filter" \
+    or_die show usage "summary(\$zone; \$warnings; \$files) | narrow(\$by; \$top) | finish | $filter" \
         -s "${format[@]}" --arg zone "$zone" --arg by "$by" --argjson top "$top" \
         --rawfile warnings "$scratch/warnings" --argjson files "${#files[@]}" <"$scratch/sums"
 }

@@ -46,21 +46,23 @@ def percentile($part):
     (map(.[1]) | add // 0) as $all
     | first(foreach .[] as $pair (0; . + $pair[1]; select(. * 100 >= $all * $part) | $pair[0])) // null;
 
-def row:
-    (.times | sort) as $times | del(.by, .times)
-    | .medianMs = ($times | percentile(50)) | .p95Ms = ($times | percentile(95));
+def row($by):
+    (.times | sort) as $times
+    | {($by): .key, turns, failed, refused, replayed, blocked, tokens, inputTokens, outputTokens,
+       medianMs: ($times | percentile(50)), p95Ms: ($times | percentile(95))};
 
 def nothing: {turns: 0, failed: 0, refused: 0, replayed: 0, blocked: 0, tokens: 0, inputTokens: 0,
               outputTokens: 0, times: []};
 
+# The lists of guests, channels and days hold usage.awk's groups until `finish`.
 def summary($zone; $warnings; $files):
-    def rows($by): map(select(.by == $by) | row | {($by): .key} + del(.key));
-    def busiest($by): rows($by) | sort_by(-.tokens, -.turns, -.refused, .[$by]);
-    map(select(.by == "skipped"))[0] as $skipped
+    def groups($by): map(select(.by == $by));
+    def busiest($by): groups($by) | sort_by(-.tokens, -.turns, -.refused, .key);
+    groups("skipped")[0] as $skipped
     | {ok: true, timeZone: $zone, files: $files, skippedLines: ($skipped.damaged + $skipped.newer),
-       total: (map(select(.by == "total"))[0] // nothing | row | del(.key)),
-       guests: busiest("guest"), channels: busiest("channel"), days: (rows("day") | sort_by(.day)),
-       rules: (rows("rule") | map({rule, failed, refused, blocked})
+       total: (groups("total")[0] // nothing | row("key") | del(.key)),
+       guests: busiest("guest"), channels: busiest("channel"), days: (groups("day") | sort_by(.key)),
+       rules: (groups("rule") | map({rule: .key, failed, refused, blocked})
            | sort_by(-.failed - .refused - .blocked, .rule)),
        warnings: [($warnings | split("\n")[] | select(. != "")),
            ($skipped.damaged | select(. > 0) | "skipped \(count("line")), torn or not of an audit log"),
@@ -74,6 +76,11 @@ def narrow($by; $top):
         else .omitted[$list] = (.[$list] | length) - $top
             | .[$list] |= if $list == "days" then .[-$top:] else .[:$top] end
         end);
+
+# After `narrow`, since percentiles are dear and most rows are never shown.
+def finish:
+    reduce ("guest", "channel", "day") as $by (.;
+        if has($by + "s") then .[$by + "s"] |= map(row($by)) else . end);
 
 def bar($most; $room):
     (if . > 0 then [. / $most * $room * 8, 1] | max | floor else 0 end) as $eighths
