@@ -1,27 +1,14 @@
 #!/usr/bin/env bats
 # The sealed mode's programs at their limits, just past them and far past them, with little memory
-# and CPU time. The limits that are part of a feature are tested with it.
+# and CPU time. The limits that are part of a feature are tested with it, and the other
+# programs in strain-*.bats.
 # shellcheck disable=SC2016,SC2086,SC2154 # jq's variables; several words; variables of bats
 # bats file_tags=once
 
 load helpers/common
 load helpers/internet
 load helpers/mcp
-
-# For each process. CPU time, unlike the clock, does not depend on what else the machine is doing.
-CAPPED=(prlimit --data=$((192 << 20)) --cpu=10)
-
-# Demands a status, and text in the result, without the cost of a jq: gives STATUS TEXT COMMAND...
-gives() {
-    expect "$1" "${CAPPED[@]}" "${@:3}"
-    [[ $output == *"$2"* ]] || fail "${*:3:4}: wanted $2" "got: ${output:0:2000}"
-}
-
-# Prints SIZE bytes: padded SIZE [TEXT [FILLER]]
-padded() {
-    printf %s "${2:-}"
-    head -c $(($1 - ${#2})) /dev/zero | tr '\0' "${3:- }"
-}
+load helpers/strain
 
 @test "strain: stdin is read up to its limit, and no further however long it is" {
     # One long string, which is quicker to read than spaces.
