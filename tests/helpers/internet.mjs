@@ -94,7 +94,8 @@ function serve(request, response) {
     };
     const present = Object.entries(sent).filter(([, value]) => typeof value === "string");
     response.writeHead(reply.status ?? (reply.location ? 302 : 200), Object.fromEntries(present));
-    if (!reply.drip) return response.end(body);
+    // To close with an upload unread would reset the connection, and could lose the answer.
+    if (!reply.drip) return request.resume().on("end", () => response.end(body));
     const timer = setInterval(() => response.write(body), 20);
     response.on("close", () => clearInterval(timer));
 }
