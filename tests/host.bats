@@ -111,7 +111,8 @@ give_key() {
 @test "host: a host that dies takes the turn with it" {
     spawn
     hear '.call == "apiKey"'
-    exec 8<&- 7>&-
+    exec 8<&- # first: in one command, bash lets go of them in reverse
+    exec 7>&-
     wait "$PID" && status=0 || status=$?
     [[ $status == 2 && -z $(snapshot) ]]
 }
