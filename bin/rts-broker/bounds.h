@@ -3,6 +3,9 @@
 
 #include "serve/bounds.h"
 
+#define BROKER_MAX_FUNCTION_NAME_CHARS 64
+/* One MCP request of a precheck. */
+#define BROKER_MAX_PRECHECK_BODY_BYTES KIB(64)
 /* Retries of one model call, and the first pause, which then doubles. */
 #define BROKER_MAX_RETRIES 3
 #define BROKER_FIRST_RETRY_MS 250

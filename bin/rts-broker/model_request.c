@@ -2,6 +2,7 @@
  * Rebuilds a /model request. Distrusts all of it. What comes out holds only text and calls of
  * function tools: no media, no file, no provider-side tool, and no say in the model or its limits.
  */
+#include "bounds.h"
 #include "routes.h"
 
 #include "chat/chat.h"
@@ -9,7 +10,7 @@
 
 static int refine_function_name(jv *name, struct rts_err *err)
 {
-    return field_require(chat_is_name(json_str(*name), RTS_MAX_FUNCTION_NAME_CHARS),
+    return field_require(chat_is_name(json_str(*name), BROKER_MAX_FUNCTION_NAME_CHARS),
                          "is not a function's name", err);
 }
 

@@ -1,5 +1,6 @@
 /* The modes. */
 #include "routes.h"
+#include "bounds.h"
 
 static const struct route *const turn_routes[] = { &route_model, &route_tools, &route_mcp, NULL };
 static const struct route *const precheck_routes[] = { &route_precheck_mcp, NULL };
@@ -16,7 +17,7 @@ static const struct mode modes[] = {
     {
         .name = "precheck",
         .routes = precheck_routes,
-        .max_body_bytes = RTS_MAX_PRECHECK_BODY_BYTES,
+        .max_body_bytes = BROKER_MAX_PRECHECK_BODY_BYTES,
         .max_answer_bytes = RTS_MAX_BROKER_ANSWER_BYTES,
         .any_header = true,
         .refusals_count = true,

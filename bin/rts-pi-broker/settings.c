@@ -3,17 +3,15 @@
 
 #include "bounds.h"
 
+#include "config/config.h"
+
 static jv servers_of(jv pi, jv profile)
 {
     jv servers = jv_array();
     JSON_EACH(it, json_peek(profile, "mcp")) {
         jv given = json_find(json_peek(pi, "mcp"), "name", json_str(it.value));
-        if (jv_is_valid(json_find(servers, "name", json_str(it.value))))
-            continue;
-        jv server = json_pick(given, STR_LIST("name", "url", "tools", "proxy", "proxyAuth"));
-        json_set(&server, "apiKey", json_peek(given, "token"));
-        json_set(&server, "apiKeyHeader", json_peek(given, "tokenHeader"));
-        json_push_take(&servers, server);
+        if (!jv_is_valid(json_find(servers, "name", json_str(it.value))))
+            json_push_take(&servers, config_server_as_mcp(given));
     }
     return servers;
 }

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "broker/broker.h"
 #include "cli/cli.h"
+#include "config/config.h"
 
 #include <inttypes.h>
 
@@ -18,9 +19,7 @@ static jv broker_entry(jv server)
     JV_AUTO tools = jv_array();
     JSON_EACH(it, json_peek(server, "tools"))
         json_push_take(&tools, JSON_OBJECT_OF("name", it.value));
-    jv entry = json_pick(server, STR_LIST("name", "url", "proxy", "proxyAuth"));
-    json_set(&entry, "apiKey", json_peek(server, "token"));
-    json_set(&entry, "apiKeyHeader", json_peek(server, "tokenHeader"));
+    jv entry = config_server_as_mcp(server);
     json_set(&entry, "tools", tools);
     return entry;
 }

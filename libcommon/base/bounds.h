@@ -120,9 +120,8 @@
 #define RTS_MAX_HELD_FILES 1024
 #define RTS_MAX_HELD_SEARCH_BYTES MIB(4)
 
-/* A precheck: its longest run, and one of its MCP requests. */
+/* A precheck's longest run. */
 #define RTS_MAX_PRECHECK_TIMEOUT_MS 600000
-#define RTS_MAX_PRECHECK_BODY_BYTES KIB(64)
 
 /* Pi mode: the levels of effort that a host may grant, lowest first. */
 #define RTS_PI_EFFORTS STR_LIST("low", "medium", "high", "xhigh")
@@ -134,7 +133,6 @@
 #define RTS_MAX_TOOLS 128
 #define RTS_MAX_TOOLS_JSON_BYTES KIB(32)
 #define RTS_MAX_CALLS_PER_MESSAGE 8
-#define RTS_MAX_FUNCTION_NAME_CHARS 64
 /* Some gateways carry a signature inside a call's id. */
 #define RTS_MAX_CALL_ID_CHARS 8192
 /* One reasoning field or signature, which must go back to the provider whole. */

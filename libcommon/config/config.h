@@ -36,3 +36,6 @@ MUST_CHECK int config_find_pi(jv *config, struct rts_err *err);
 
 /* Appends the name of each environment variable that the config says holds a secret. */
 void config_secret_variables(jv config, struct strv *into);
+
+/* A server of a precheck's or of Pi's, under the keys that an entry of "mcp" has. */
+jv config_server_as_mcp(jv server);

@@ -1,4 +1,5 @@
 /* The config's "precheck" section. Its names are MCP's own, since no model's API must take them. */
+#include "config/config.h"
 #include "config/keys.h"
 
 /* A name is looked up on PATH, as in a command. */
@@ -28,6 +29,14 @@ static const struct field server_keys[] = {
     { "proxyAuth", F_ANY, .refine = config_refine_secret },
     { 0 },
 };
+
+jv config_server_as_mcp(jv server)
+{
+    jv entry = json_pick(server, STR_LIST("name", "url", "tools", "proxy", "proxyAuth"));
+    json_set(&entry, "apiKey", json_peek(server, "token"));
+    json_set(&entry, "apiKeyHeader", json_peek(server, "tokenHeader"));
+    return entry;
+}
 
 /* A request must not make us read a file or a variable, or run a command. */
 static int refine_host_token(jv *value, struct rts_err *err)

@@ -38,7 +38,7 @@ export interface HostTool extends ToolSpec {
     run(input: Record<string, unknown>, context: HostToolContext): Awaitable<ToolResult>;
 }
 
-type KeySource = ((scope: SandboxCredentialScope) => Awaitable<string | undefined>) | Secret;
+export type KeySource = ((scope: SandboxCredentialScope) => Awaitable<string | undefined>) | Secret;
 
 export interface McpServer {
     name: string;
@@ -104,7 +104,7 @@ export interface Hooks {
 /** No server has this name. */
 export const MODEL_PROXY = "";
 
-const FROM_HOST: Secret = { host: true };
+export const FROM_HOST = { host: true } as const;
 
 /** The original's test seams were objects and functions, which no other process can call. */
 export function refuseSeams(options: ContainerOptions): void {

@@ -14,7 +14,7 @@ import type {
     SessionToolHook,
 } from "../../client/session-hooks.ts";
 import type { KeyHook } from "../../client/turn.ts";
-import { type ContainerOptions, driverOf, type SandboxCredentialScope } from "../options.ts";
+import { type ContainerOptions, driverOf, FROM_HOST, type KeySource } from "../options.ts";
 
 export interface PiProfile {
     model: string;
@@ -42,8 +42,6 @@ export interface PiCompactor {
     timeoutMs?: number;
     maxRequestBytes?: number;
 }
-
-type KeySource = ((scope: SandboxCredentialScope) => Awaitable<string | undefined>) | Secret;
 
 type SharedOptions = "image" | "driver" | "entrypoint" | "runRoot" | "uid" | "gid" | "binDir";
 
@@ -100,7 +98,6 @@ const TOP_LEVEL = new Set([
     ...["uid", "gid", "runRoot", "workspaceRoot", "stateFile", "caFile", "allowHttp"],
     ...["proxy", "proxyAuth", "quotas", "maxConcurrentTurns", "auditLog"],
 ]);
-const FROM_HOST = { host: true } as const;
 
 const isFunction = (value: unknown) => typeof value === "function";
 const sourceOf = (key: unknown) => (isFunction(key) ? FROM_HOST : key);
