@@ -24,7 +24,7 @@ check_sandbox() {
     fi
 }
 
-# Runs a turn on the config less its tools, quotas, log and places, which FILTER may put back from
+# Runs a turn on the config less its tools, caps, log and places, which FILTER may put back from
 # $config: trial_turn TEXT FILTER [JQ-OPTION]...
 trial_turn() {
     local config_options=(--config "$scratch/config.json")
