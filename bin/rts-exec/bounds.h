@@ -30,6 +30,11 @@
 #define EXEC_MAX_FORWARDED_CONNECTIONS 64
 #define EXEC_FORWARD_BUFFER_BYTES KIB(64)
 
+/* The buffer for each stream that is copied to or from a command after "--": what a pipe holds. */
+#define EXEC_COPY_BUFFER_BYTES KIB(64)
+/* How often to look at the caller's terminal while we are leaving it to other programs. */
+#define EXEC_TERMINAL_PAUSE_MS 50
+
 /* The shortest and the longest pause between two measurements of the workspace. */
 #define EXEC_QUOTA_PAUSE_MS 20
 #define EXEC_MAX_QUOTA_PAUSE_MS 250

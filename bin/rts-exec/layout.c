@@ -1,6 +1,6 @@
 /*
- * Describes a command's sandbox. It trusts the flags. The only part of the request that reaches the
- * sandbox is the command, as one argument of init.
+ * Describes a command's sandbox. It trusts the flags, but not the links that earlier commands left
+ * in a writable folder.
  */
 #include "layout.h"
 
@@ -17,44 +17,90 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-/*
- * Refuses a host path that leads through a link in the workspace. One command could otherwise make
- * that link, and so choose which of the host's files the next command sees.
- */
-static int check_paths(const struct command_job *job, struct rts_err *err)
+/* Appends the host's side of each SRC[:DST]. */
+static void add_sources(const struct strv *mounts, struct strv *into)
 {
-    const struct options *options = job->options;
-    AUTO_STRV paths = { 0 };
-    STRV_ADD(&paths, options->egress ?: "/", options->run_root ?: "/");
-    for (const char *const *mount = strv_list(&options->mounts); *mount; mount++) {
+    for (const char *const *mount = strv_list(mounts); *mount; mount++) {
         const char *end = strstr(*mount, ":/") ?: strchr(*mount, '\0');
-        strv_addf(&paths, "%.*s", (int)(end - *mount), *mount);
+        strv_addf(into, "%.*s", (int)(end - *mount), *mount);
     }
-    for (size_t i = 0; i < paths.len; i++)
-        if (workspace_redirects(job->workspace, paths.items[i]))
-            return rts_fail(err, RTS_USAGE, "%s leads through a link in the workspace",
-                            paths.items[i]);
-    return 0;
 }
 
-static int settle_run_root(const struct command_job *job, char **run_root, struct rts_err *err)
+/* Whether the command can write at this resolved path of the host's. */
+static bool is_writable(const struct sandbox_spec *spec, const char *path)
 {
-    AUTO_FREE char *usual = NULL;
-    if (!job->options->run_root && plan_default_run_root(&usual, err) < 0)
-        return -1;
-    AUTO_FREE char *real = path_resolve(job->options->run_root ?: usual);
+    for (size_t i = 0; i < spec->n_mounts; i++)
+        if (spec->mounts[i].writable && path_within(path, spec->mounts[i].source))
+            return true;
+    return false;
+}
+
+static bool is_redirected(const struct sandbox_spec *spec, const char *path)
+{
+    if (str_in(path, STR_LIST("/", ".")))
+        return false;
+    AUTO_FREE char *parent = path_parent(path);
+    struct stat st;
+    bool is_link = lstat(path, &st) == 0 && S_ISLNK(st.st_mode);
+    AUTO_FREE char *real_parent = is_link ? path_resolve(parent) : NULL;
+    return (is_link && is_writable(spec, real_parent)) || is_redirected(spec, parent);
+}
+
+/*
+ * Refuses a host path that leads through a link in a writable folder. One command could otherwise
+ * make that link, and so choose which of the host's files the next command sees.
+ */
+static int check_paths(const struct options *options, const struct sandbox_spec *spec,
+                       struct rts_err *err)
+{
+    AUTO_STRV paths = { 0 };
+    STRV_ADD(&paths, options->egress ?: "/", options->run_root ?: "/");
+    if (options->root && options->writable_mounts.len > 0)
+        strv_add(&paths, options->root);
+    add_sources(&options->mounts, &paths);
+    add_sources(&options->writable_mounts, &paths);
+    for (size_t i = 0; i < paths.len; i++)
+        if (is_redirected(spec, paths.items[i]))
+            return rts_fail(err, RTS_USAGE,
+                            "%s leads through a link in the workspace or in a --mount-rw",
+                            paths.items[i]);
     /*
      * A command must not reach the run root. It holds other sandboxes' sockets, and the files that
      * tell a sweep which containers to remove.
      */
-    if (path_within(real, job->workspace->root))
-        return rts_fail(err, RTS_USAGE, "--run-root: must be outside the workspace, unlike %s",
-                        real);
-    if (strlen(real) > RTS_MAX_RUN_ROOT_BYTES)
+    if (is_writable(spec, spec->installation))
+        return rts_fail(err, RTS_USAGE,
+                        "--run-root: must be outside the workspace and each --mount-rw, unlike %s",
+                        spec->installation);
+    if (strlen(spec->installation) > RTS_MAX_RUN_ROOT_BYTES)
         return rts_fail(err, RTS_USAGE, "--run-root: may have %zu bytes, for a socket's sake",
                         RTS_MAX_RUN_ROOT_BYTES);
-    *run_root = str_take(&real);
     return 0;
+}
+
+/* Moves each mount behind those that it lies in, since they would otherwise hide it. */
+static void order_mounts(struct sandbox_spec *spec)
+{
+    struct sandbox_mount *mounts = spec->mounts;
+    for (size_t i = 1; i < spec->n_mounts; i++) {
+        struct sandbox_mount moved = mounts[i];
+        size_t at = i;
+        for (; at > 0 && strlen(mounts[at - 1].target) > strlen(moved.target); at--)
+            mounts[at] = mounts[at - 1];
+        mounts[at] = moved;
+    }
+}
+
+static int mount_folders(const struct options *options, const struct workspace *workspace,
+                         struct sandbox_spec *spec, struct rts_err *err)
+{
+    if (workspace->root)
+        sandbox_spec_mount(spec, workspace->root, workspace->at, true);
+    if (sandbox_spec_mount_options(spec, &options->writable_mounts, true, err) < 0 ||
+        sandbox_spec_mount_options(spec, &options->mounts, false, err) < 0)
+        return -1;
+    order_mounts(spec);
+    return check_paths(options, spec, err);
 }
 
 /* Mounts the proxy's socket alone, since its directory may hold other things. */
@@ -85,13 +131,15 @@ static void set_limits(const struct options *options, struct sandbox_spec *spec)
     spec->tmp_bytes = MIB(options->tmp_mb ?: EXEC_TMP_MB);
 }
 
-int layout_sandbox(const struct command_job *job, char **run_root, struct lease *rundir,
-                   struct sandbox_spec *spec, struct rts_err *err)
+int layout_sandbox(const struct options *options, const struct workspace *workspace,
+                   struct layout *ret, struct rts_err *err)
 {
-    const struct options *options = job->options;
-    if (check_paths(job, err) < 0 || settle_run_root(job, run_root, err) < 0)
+    struct sandbox_spec *spec = &ret->spec;
+    AUTO_FREE char *usual = NULL;
+    if (!options->run_root && plan_default_run_root(&usual, err) < 0)
         return -1;
-    sandbox_spec_init(spec, options->driver ?: "bwrap", *run_root,
+    ret->run_root = path_resolve(options->run_root ?: usual);
+    sandbox_spec_init(spec, options->driver ?: "bwrap", ret->run_root,
                       &(struct sandbox_plan){ options->image });
     set_limits(options, spec);
     environment_build(options, &spec->env);
@@ -100,21 +148,37 @@ int layout_sandbox(const struct command_job *job, char **run_root, struct lease 
     spec->tmp_runs_programs = true;
     spec->network = str_eq(options->network, "default");
     spec->no_certificates = !spec->network && !options->egress;
-    spec->no_terminals = true;
+    spec->no_terminals = !options->wraps;
 
     /*
      * Init changes to the working directory itself. If an engine did so, it would create a missing
      * directory as root.
      */
-    STRV_ADD(&spec->argv, INIT_PROGRAM, job->workspace->cwd, job->command);
+    STRV_ADD(&spec->argv, INIT_PROGRAM, workspace->cwd);
     if (options->at && !options->proc)
         strv_add(&spec->argv, INIT_HIDE_PROC);
-    sandbox_spec_mount(spec, job->workspace->root, job->workspace->at, true);
 
-    if ((options->egress && join_egress(options->egress, spec, err) < 0) ||
-        sandbox_spec_mount_options(spec, &options->mounts, false, err) < 0 ||
-        rundir_create(spec->installation, rundir, err) < 0)
+    if (mount_folders(options, workspace, spec, err) < 0 ||
+        (options->egress && join_egress(options->egress, spec, err) < 0) ||
+        rundir_create(spec->installation, &ret->rundir, err) < 0)
         return -1;
-    spec->run_dir = rundir->path;
-    return system_files_mount(rundir, spec, err);
+    spec->run_dir = ret->rundir.path;
+    return system_files_mount(&ret->rundir, spec, err)
+               ?: quota_impose(&ret->quota, options->quota, workspace, spec, err);
+}
+
+bool layout_drop_proc(struct layout *layout, const struct rts_err *err)
+{
+    bool helps = layout->spec.proc && err->code == RTS_SANDBOX_UNAVAILABLE &&
+                 strstr(err->message, "Can't mount proc");
+    layout->spec.proc = layout->spec.proc && !helps;
+    return helps;
+}
+
+void layout_free(struct layout *layout)
+{
+    quota_release(&layout->quota);
+    sandbox_spec_free(&layout->spec);
+    rundir_remove(&layout->rundir);
+    free(layout->run_root);
 }

@@ -1,14 +1,31 @@
 /* What a command's sandbox consists of. */
 #pragma once
 
-#include "run.h"
+#include "quota.h"
 
 #include "base/lease.h"
-#include "sandbox/sandbox.h"
+
+/* Starts as { 0 }. */
+struct layout {
+    struct sandbox_spec spec;
+    struct quota quota;
+    char *run_root;
+    struct lease rundir;
+};
 
 /*
- * Fills in `spec`, which borrows from *config and from the run directory that this makes. The
- * spec's argv is init's, and the caller may add more flags to it.
+ * The spec's argv is init's, up to its flags. The caller adds "--" and the command. Release `ret`
+ * even after a failure.
  */
-MUST_CHECK int layout_sandbox(const struct command_job *job, char **run_root, struct lease *rundir,
-                              struct sandbox_spec *spec, struct rts_err *err);
+MUST_CHECK int layout_sandbox(const struct options *options, const struct workspace *workspace,
+                              struct layout *ret, struct rts_err *err);
+
+/*
+ * Inside many containers, bwrap cannot mount /proc. If that is the failure in `err`, this leaves
+ * /proc out and returns true. The command has not run yet, and most commands need no /proc, so the
+ * caller tries again.
+ */
+bool layout_drop_proc(struct layout *layout, const struct rts_err *err);
+
+void layout_free(struct layout *layout);
+#define AUTO_LAYOUT CLEANUP(layout_free) struct layout

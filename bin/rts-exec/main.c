@@ -1,6 +1,8 @@
 /* rts-exec: checks a command and runs it in a sandbox. Trusts its flags, and nothing on stdin. */
 #include "bounds.h"
+#include "init/contract.h"
 #include "run.h"
+#include "wrap.h"
 
 #include "base/text.h"
 #include "cli/cli.h"
@@ -99,12 +101,23 @@ static void withhold_host_paths(int r, struct rts_err *err)
     error_set_reason(err, "withheld");
 }
 
+/* Stdout belongs to the command, so a failure of ours is only a line on stderr. */
+static int finish_wrapping(int r, const struct options *options, struct rts_err *err)
+{
+    int status = 0;
+    r = r ?: become_account(options, err) ?: wrap_command(options, &status, err);
+    cli_complain(r, err);
+    return r < 0 ? EXIT_OWN_FAILURE : status;
+}
+
 int main(int argc, char **argv)
 {
     const struct options *options;
     struct rts_err err = { 0 };
     JV_AUTO reply = jv_invalid();
     int r = options_parse(argc, argv, &options, &err);
+    if (options->wraps)
+        return finish_wrapping(r, options, &err);
     if (r == 0)
         r = serve(options, &reply, &err);
     if (options->at)

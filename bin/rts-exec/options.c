@@ -63,6 +63,7 @@ static const struct cli_option option_table[] = {
     { "driver", "NAME", "bwrap, docker or podman (bwrap)", .string = &options.driver },
     { "image", "NAME", "the root under docker or podman", .string = &options.image },
     { "mount", "SRC[:DST]", "also show a path, read-only", .list = &options.mounts },
+    { "mount-rw", "SRC[:DST]", "also show a path, writable", .list = &options.writable_mounts },
     { "proc", NULL, "with --at, leave all of /proc readable", .flag = &options.proc },
     { "memory-mb", "N", "the sandbox's memory (1024)", .integer = &options.limits.memory_mb,
       .min = RTS_MIN_MEMORY_MB, .max = RTS_MAX_MEMORY_MB },
@@ -93,9 +94,11 @@ static const struct cli_option option_table[] = {
 
 static const struct cli_program program = {
     .name = "rts-exec",
-    .usage = "--root DIR [OPTION]... < REQUEST\n--check [OPTION]... < REQUEST\n"
+    .usage = "[--root DIR] [OPTION]... -- COMMAND [ARG]...\n"
+             "--root DIR [OPTION]... < REQUEST\n--check [OPTION]... < REQUEST\n"
              "--describe [OPTION]...",
-    .about = "Check a command line, have it approved, and run it in a sandbox. The request is\n"
+    .about = "Run COMMAND in a sandbox that can write only to DIR, and exit with its status.\n"
+             "Or check a model's command line, have it approved, and run it. The request is\n"
              "  {\"command\":\"ls -l\"}",
     .options = option_table,
 };
@@ -108,10 +111,10 @@ static int require(bool ok, const char *otherwise, struct rts_err *err)
 static bool wants_sandbox(void)
 {
     return options.at || options.driver || options.image || options.egress || options.proc ||
-           options.mounts.len || str_eq(options.network, "none") || options.limits.memory_mb ||
-           options.limits.cpus > 0 || options.limits.pids || options.limits.require_cgroup ||
-           options.limits.open_files || options.tmp_mb || options.quota.bytes ||
-           options.quota.files;
+           options.mounts.len || options.writable_mounts.len || str_eq(options.network, "none") ||
+           options.limits.memory_mb || options.limits.cpus > 0 || options.limits.pids ||
+           options.limits.require_cgroup || options.limits.open_files || options.tmp_mb ||
+           options.quota.bytes || options.quota.files;
 }
 
 static int check_shell(struct rts_err *err)
@@ -150,13 +153,64 @@ static int check_mode(struct rts_err *err)
     if (options.network && !str_in(options.network, STR_LIST("none", "default")))
         return require(false, "--network takes none or default; for a list of hosts, use --egress",
                        err);
-    return require(options.root || options.check || options.describe, "needs --root DIR", err);
+    if (!options.wraps)
+        return require(options.root || options.check || options.describe, "needs --root DIR", err);
+    if (!options.root && (options.at || options.cwd || options.quota.bytes || options.quota.files))
+        return require(false, "--at, --cwd and a quota need --root DIR", err);
+    return require(options.argv.len > 0, "needs a command after --", err);
+}
+
+static const struct cli_option *find_option(const char *word)
+{
+    for (const struct cli_option *option = option_table; option->name; option++) {
+        const char *tail = str_after(str_after(word, "--"), option->name);
+        if (tail && (!*tail || *tail == '='))
+            return option;
+    }
+    return NULL;
+}
+
+/* These are about a model's request and its result, which a command after "--" does not have. */
+static bool is_for_requests(const char *name)
+{
+    return str_after(name, "deny") || str_after(name, "waive") || strstr(name, "timeout") ||
+           str_after(name, "max-output") ||
+           str_in(name, STR_LIST("allow", "allow-exact", "allow-prefix", "allow-regex", "check",
+                                 "describe", "unsandboxed-host-shell"));
+}
+
+/*
+ * Splits argv at "--", unless that is an option's value. This comes before the parsing, because
+ * even a mistake in the options is reported differently when a command follows. Returns the name of
+ * an option that cannot go with that command, or NULL.
+ */
+static const char *take_command(char **argv)
+{
+    const char *misplaced = NULL;
+    for (char **word = argv + !!*argv; *word; word++) {
+        const struct cli_option *option = find_option(*word);
+        if (str_eq(*word, "--")) {
+            options.wraps = true;
+            strv_extend(&options.argv, (const char *const *)word + 1);
+            *word = NULL;
+            return misplaced;
+        }
+        if (option && is_for_requests(option->name))
+            misplaced = option->name;
+        if (option && option->value && !strchr(*word, '=') && word[1])
+            word++;
+    }
+    return NULL;
 }
 
 int options_parse(int argc, char **argv, const struct options **ret, struct rts_err *err)
 {
     *ret = &options;
+    const char *misplaced = take_command(argv);
     int r = cli_start(&program, argc, argv, NULL, err);
+    if (r == 0 && misplaced)
+        return rts_fail(err, RTS_USAGE, "--%s is for a JSON request, not for a command after --",
+                        misplaced);
     options.default_timeout_ms = MIN(options.default_timeout_ms, options.max_timeout_ms);
     return r ?: check_mode(err) ?: check_shell(err) ?: check_variables(err)
              ?: rules_validate(&options.rules, err);

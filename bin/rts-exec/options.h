@@ -9,6 +9,8 @@
 
 struct options {
     bool check, describe;
+    bool wraps;       /* the command follows "--", and there is no JSON on stdin or stdout */
+    struct strv argv; /* that command */
     const char *root, *at, *cwd, *user;
 
     struct rules rules;
@@ -22,7 +24,7 @@ struct options {
 
     /* Only for a sandbox. 0 and NULL stand for the defaults. */
     const char *driver, *image, *run_root, *network, *egress;
-    struct strv mounts;
+    struct strv mounts, writable_mounts;
     bool proc;
     struct sandbox_limits limits;
     int64_t tmp_mb;

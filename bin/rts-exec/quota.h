@@ -32,4 +32,3 @@ MUST_CHECK int quota_impose(struct quota *quota, struct room limit,
 jv quota_conclude(struct quota *quota);
 
 void quota_release(struct quota *quota);
-#define AUTO_QUOTA CLEANUP(quota_release) struct quota

@@ -6,9 +6,6 @@
 
 #include "environment.h"
 #include "layout.h"
-#include "quota.h"
-
-#include "launch/rundir.h"
 
 #include <inttypes.h>
 
@@ -81,32 +78,18 @@ static int run_spec(struct run *run, const struct sandbox_spec *spec, const stru
     return 0;
 }
 
-/*
- * Inside many containers, bwrap cannot mount /proc. The command has not run yet, and most commands
- * need no /proc, so the caller tries again without it.
- */
-static bool failed_for_proc(const struct rts_err *err)
-{
-    return err->code == RTS_SANDBOX_UNAVAILABLE && strstr(err->message, "Can't mount proc");
-}
-
 static int run_sandboxed(struct run *run, struct rts_err *err)
 {
     const struct command_job *job = run->job;
-    AUTO_FREE char *run_root = NULL;
-    CLEANUP(rundir_remove) struct lease rundir = { 0 };
-    AUTO_SANDBOX_SPEC spec = { 0 };
-    AUTO_QUOTA quota = { 0 };
-    if (layout_sandbox(job, &run_root, &rundir, &spec, err) < 0 ||
-        quota_impose(&quota, job->options->quota, job->workspace, &spec, err) < 0)
+    AUTO_LAYOUT layout = { 0 };
+    if (layout_sandbox(job->options, job->workspace, &layout, err) < 0)
         return -1;
+    STRV_ADD(&layout.spec.argv, "--", job->command);
 
-    int r = run_spec(run, &spec, &quota, err);
-    if (r < 0 && failed_for_proc(err)) {
-        spec.proc = false;
-        r = run_spec(run, &spec, &quota, err);
-    }
-    JV_AUTO sentence = quota_conclude(&quota);
+    int r = run_spec(run, &layout.spec, &layout.quota, err);
+    if (r < 0 && layout_drop_proc(&layout, err))
+        r = run_spec(run, &layout.spec, &layout.quota, err);
+    JV_AUTO sentence = quota_conclude(&layout.quota);
     if (json_str(sentence))
         add_note_take(run, "limit", json_from_str("quota"), json_str(sentence));
     return r;

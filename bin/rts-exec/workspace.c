@@ -1,6 +1,8 @@
 /* Opens the workspace. Distrusts the links and closed folders that earlier commands left there. */
 #include "workspace.h"
 
+#include "system_files.h"
+
 #include "base/file.h"
 
 #include <fcntl.h>
@@ -49,6 +51,10 @@ static int settle_cwd(const char *given, struct workspace *workspace, struct rts
 
 int workspace_open(const struct options *options, struct workspace *ret, struct rts_err *err)
 {
+    if (!options->root) {
+        ret->cwd = xstrdup(SANDBOX_HOME);
+        return 0;
+    }
     ret->root = path_resolve(options->root);
     ret->fd = open_root(ret->root, options->quota.bytes || options->quota.files);
     int r = *options->root ? ret->fd : -ENOENT;
@@ -61,18 +67,6 @@ int workspace_open(const struct options *options, struct workspace *ret, struct 
     else if (settle_mount_point(options->at, &ret->at, err) < 0)
         return -1;
     return settle_cwd(options->cwd ?: ".", ret, err);
-}
-
-bool workspace_redirects(const struct workspace *workspace, const char *path)
-{
-    if (str_in(path, STR_LIST("/", ".")))
-        return false;
-    AUTO_FREE char *parent = path_parent(path);
-    AUTO_FREE char *real_parent = path_resolve(parent);
-    struct stat st;
-    return (lstat(path, &st) == 0 && S_ISLNK(st.st_mode) &&
-            path_within(real_parent, workspace->root)) ||
-           workspace_redirects(workspace, parent);
 }
 
 void workspace_close(struct workspace *workspace)

@@ -51,6 +51,9 @@ MUST_CHECK int cli_confirm(const char *question, struct span action, struct rts_
 /* Writes "program: text" to stderr as one line, with anything that a terminal obeys escaped. */
 void cli_say(const char *format, ...) PRINTF_LIKE(1);
 
+/* Says the warnings in `err`, and its failure if `r` is negative. cli_finish does so itself. */
+void cli_complain(int r, const struct rts_err *err);
+
 /* The result that cli_finish would write. */
 jv cli_result(int r, jv reply, const struct rts_err *err);
 

@@ -67,7 +67,7 @@ jv cli_result(int r, jv reply, const struct rts_err *err)
     return result;
 }
 
-int cli_finish(int r, jv reply, const struct rts_err *err)
+void cli_complain(int r, const struct rts_err *err)
 {
     for (size_t i = 0; i < err->n_warnings; i++)
         cli_say("warning: %s", err->warnings[i]);
@@ -75,6 +75,11 @@ int cli_finish(int r, jv reply, const struct rts_err *err)
         cli_say("%s; try %s --help", err->message, program_invocation_short_name);
     else if (r < 0)
         cli_say("%s", err->message);
+}
+
+int cli_finish(int r, jv reply, const struct rts_err *err)
+{
+    cli_complain(r, err);
     JV_AUTO result = cli_result(r, reply, err);
     if (json_kind(result) == JSON_ABSENT)
         return RTS_EXIT_OK;

@@ -9,6 +9,8 @@ exec_setup() {
     echo hush >"$T/secret"
     own "$W"
     EXEC=(rts-exec --user "$ACCOUNT" --root "$W" --run-root "$T/run")
+    AS_ACCOUNT=()
+    [[ $EUID != 0 ]] || AS_ACCOUNT=(setpriv --reuid "${ACCOUNT%:*}" --regid "${ACCOUNT#*:}" --clear-groups)
     # What only this test's sleepers have in their arguments.
     NAP=900.$BASHPID
 }
@@ -29,6 +31,11 @@ runs() {
 prints() {
     runs "${@:2}"
     holds --arg text "$1" '.exitCode == 0 and (.stdout | rtrimstr("\n")) == $text'
+}
+
+# Runs the form with "--", and demands this status: wraps STATUS [OPTION]... -- COMMAND...
+wraps() {
+    expect "$1" "${EXEC[@]}" "${@:2}"
 }
 
 # Starts an approved command, and sets $PID. Its result goes to $T/result.

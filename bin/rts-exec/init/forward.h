@@ -7,7 +7,7 @@
 
 MUST_CHECK int forward_listen(void);
 
-enum { FORWARD_OTHER_FDS = 2 };
+enum { FORWARD_OTHER_FDS = 3 };
 
 /*
  * Waits once for `listener`, which may be -1, for its connections and for the caller's `others`.
