@@ -18,13 +18,6 @@ static bool no_deny, no_ignore;
 static const struct cli_option option_table[] = {
     { "root", "DIR", "the workspace", .string = &given.root },
     { "docs", "NAME=DIR", "a read-only root for strangers; may be repeated", .list = &given.docs },
-    { "forbid", "PATH", "a place that --docs must keep clear of; may be repeated",
-      .list = &given.forbidden },
-    { "allow-page", "NAME=PATH", "show a page of --docs that seems to hold a key; may be repeated",
-      .list = &given.allowed_pages },
-    { "root-max-file-bytes", "NAME=N", "the largest file of one --docs root; may be repeated",
-      .list = &given.root_max_file_bytes },
-    { "index", "DIR", "keep the index of --docs here, to make find fast", .string = &given.index },
     { "describe", NULL, "print the tools for a model", .flag = &given.describe },
     { "text", NULL, "print only the text, or a refusal's message", .flag = &given.text },
     { "max-output-chars", "N", "the most characters of text (50000)",
@@ -43,8 +36,16 @@ static const struct cli_option option_table[] = {
       COUNT(given.max_file_bytes) },
     { "user", "UID:GID", "started as root, become this account", .string = &given.user },
 
-    /* The options from here on need --root. */
-    { "read-only", NULL, "refuse the tools that write", .flag = &given.read_only },
+    { "forbid", "PATH", "a place that --docs must keep clear of; may be repeated",
+      .list = &given.forbidden, .only_with = "docs" },
+    { "allow-page", "NAME=PATH", "show a page of --docs that seems to hold a key; may be repeated",
+      .list = &given.allowed_pages },
+    { "root-max-file-bytes", "NAME=N", "the largest file of one --docs root; may be repeated",
+      .list = &given.root_max_file_bytes },
+    { "index", "DIR", "keep the index of --docs here, to make find fast", .string = &given.index },
+
+    { "read-only", NULL, "refuse the tools that write", .flag = &given.read_only,
+      .only_with = "root" },
     { "root-alias", "DIR", "an absolute path that stands for the root, such as /workspace",
       .string = &given.root_alias },
     { "deny", "NAME", "a name that no tool touches, besides .git; may be repeated",
@@ -64,8 +65,8 @@ static const struct cli_option option_table[] = {
       .max = FS_MAX_QUOTA },
     { "state", "DIR", "keep checkpoints here", .string = &given.state },
 
-    /* The options from here on need --state. */
-    { "session", "ID", "whose checkpoints (default)", .string = &given.session },
+    { "session", "ID", "whose checkpoints (default)", .string = &given.session,
+      .only_with = "state" },
     { "turn", "ID", "the turn of a write (0), or the one to rewind to", .string = &given.turn },
     { "max-turns", "N", "how many turns' checkpoints to keep (20)", COUNT(given.max_turns) },
     { "dry-run", NULL, "rewind: only report", .flag = &given.dry_run },
@@ -97,14 +98,16 @@ static bool was_given(const struct cli_option *option)
            (option->list && option->list->len) || (option->integer && *option->integer);
 }
 
-/* Fails if the option `first`, or any that follows it in the table, was given. */
-static int refuse_from(const char *first, const char *needed, struct rts_err *err)
+static int check_sections(struct rts_err *err)
 {
-    bool reached = false;
+    const char *section = NULL;
     for (const struct cli_option *option = option_table; option->name; option++) {
-        reached |= str_eq(option->name, first);
-        if (reached && was_given(option))
-            return rts_fail(err, RTS_USAGE, "--%s needs %s", option->name, needed);
+        section = option->only_with ?: section;
+        bool applies = !section || (str_eq(section, "docs")   ? given.docs.len > 0
+                                    : str_eq(section, "root") ? given.root != NULL
+                                                              : given.state != NULL);
+        if (!applies && was_given(option))
+            return rts_fail(err, RTS_USAGE, "--%s needs --%s", option->name, section);
     }
     return 0;
 }
@@ -133,20 +136,15 @@ static int check_together(struct rts_err *err)
         return rts_fail(err, RTS_USAGE, "needs either --root DIR or --docs NAME=DIR");
     if (given.describe == (given.operands.len > 0))
         return rts_fail(err, RTS_USAGE, "needs either a TOOL or --describe");
-    if (given.root && given.forbidden.len)
-        return rts_fail(err, RTS_USAGE, "--forbid needs --docs");
-    if (given.index && (given.root || !*given.index))
-        return rts_fail(err, RTS_USAGE, "--index needs a folder, and --docs");
+    if (given.index && !*given.index)
+        return rts_fail(err, RTS_USAGE, "--index needs a folder");
     if (given.root_alias && (*given.root_alias != '/' || !strrchr(given.root_alias, '/')[1]))
         return rts_fail(err, RTS_USAGE, "--root-alias takes an absolute path with no / at its end");
     if (given.docs.len > DOCS_MAX_ROOTS)
         return rts_fail(err, RTS_USAGE, "--docs can be given at most %d times", DOCS_MAX_ROOTS);
     if ((given.dry_run || given.force) && !str_eq(*strv_list(&given.operands), "rewind"))
         return rts_fail(err, RTS_USAGE, "--dry-run and --force are only for rewind");
-    if ((!given.root && refuse_from("read-only", "--root", err) < 0) ||
-        (!given.state && refuse_from("session", "--state", err) < 0))
-        return -1;
-    if (check_names("deny", &given.denied, err) < 0 ||
+    if (check_sections(err) < 0 || check_names("deny", &given.denied, err) < 0 ||
         check_names("ignore", &given.ignored, err) < 0)
         return -1;
     return check_id("session", given.session, err) ?: check_id("turn", given.turn, err);

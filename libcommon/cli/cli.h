@@ -15,6 +15,9 @@ struct cli_option {
     double *number;
     int64_t *integer;
     int64_t min, max; /* of `number` and `integer` */
+
+    /* Starts a section of --help, whose options all need this other option. */
+    const char *only_with;
 };
 
 struct cli_program {
@@ -24,6 +27,8 @@ struct cli_program {
     const struct cli_option *options; /* ends with { 0 } */
     size_t max_operands;
     bool runs_command; /* the first operand ends the options */
+    /* Takes an option that is not in the table, and moves *argv to its last word. 1 if unknown. */
+    int (*other_option)(char ***argv, struct rts_err *err);
 };
 
 /*
@@ -32,6 +37,9 @@ struct cli_program {
  */
 MUST_CHECK int cli_start(const struct cli_program *program, int argc, char **argv,
                          struct strv *operands, struct rts_err *err);
+
+/* The options in another program's --help, as an array of {name, value?, onlyWith?}. */
+jv cli_options_in_help(const char *help);
 
 /* Replaces this process with another of our programs, for the same caller. Returns on failure. */
 MUST_CHECK int cli_become(const char *path, char **argv, struct rts_err *err);

@@ -15,6 +15,7 @@
 
 enum { HELP_COLUMN = 26 };
 
+#define SECTION_START "Only with --"
 #define CANCEL_UNREAD "RTS_CANCEL_UNREAD"
 
 static bool cancels_unread;
@@ -67,11 +68,43 @@ static void describe_program(struct buf *out, const struct cli_program *program)
         form += length + (form[length] == '\n');
     }
     buf_printf(out, "\n%s\n\nOptions:\n", program->about);
-    for (const struct cli_option *option = program->options; option->name; option++)
+    const struct cli_option *option = program->options;
+    for (; option->name && !option->only_with; option++)
         describe_option(out, option);
     describe_option(out, &(struct cli_option){ .name = "help", .help = "print this help" });
     describe_option(out, &(struct cli_option){ .name = "version", .help = "print the version" });
+    for (; option->name; option++) {
+        if (option->only_with)
+            buf_printf(out, "\n" SECTION_START "%s:\n", option->only_with);
+        describe_option(out, option);
+    }
     buf_printf(out, "\nSee %s(1) and rts(7).\n", program->name);
+}
+
+static struct span word_before(const char *text, const char *ends)
+{
+    return (struct span){ text, strcspn(text, ends) };
+}
+
+jv cli_options_in_help(const char *help)
+{
+    jv options = jv_array();
+    JV_AUTO section = jv_invalid();
+    for (const char *line = strstr(help, "\nOptions:\n"); line; line = strchr(line, '\n')) {
+        const char *heading = str_after(++line, SECTION_START), *name = str_after(line, "  --");
+        if (heading)
+            json_replace_take(&section, json_string(word_before(heading, ":")));
+        if (!name)
+            continue;
+        /* One space leads to the value's name. A flag has two or more before its help. */
+        const char *gap = strchrnul(name, ' ');
+        struct span value = word_before(*gap ? gap + 1 : gap, " ");
+        jv option = JSON_OBJECT_OF("name", word_before(name, " "), "onlyWith", section);
+        if (value.len > 0)
+            json_set(&option, "value", value);
+        json_push_take(&options, option);
+    }
+    return options;
 }
 
 static int print_information(const struct cli_program *program, bool help, struct rts_err *err)
@@ -126,6 +159,9 @@ static int parse_option(const struct cli_program *program, char ***argv, struct 
             return rts_fail(err, RTS_USAGE, "--%s needs %s", option->name, option->value);
         return store_value(option, value, err);
     }
+    int r = program->other_option ? program->other_option(argv, err) : 1;
+    if (r <= 0)
+        return r;
     /* Without its value, which might be a key given by mistake. */
     return rts_fail(err, RTS_USAGE, "unknown option %.*s", (int)strcspn(word, "="), word);
 }
