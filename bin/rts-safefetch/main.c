@@ -18,7 +18,7 @@ static struct fetch fetch = {
 };
 
 static struct {
-    bool check, base64, readable, stdin_headers;
+    bool check, describe, base64, readable, stdin_headers;
     int64_t timeout_ms;
     struct page page;
     const char *header_origin, *output;
@@ -28,6 +28,7 @@ static struct {
 static const struct cli_option option_table[] = {
     { "check", NULL, "only say whether the URL is public; connect to nothing",
       .flag = &options.check },
+    { "describe", NULL, "print the tool's description, for a model", .flag = &options.describe },
     { "readable", NULL, "turn HTML into plain text with its links", .flag = &options.readable },
     { "base64", NULL, "give the body's bytes, even if it is text", .flag = &options.base64 },
     { "output", "FILE", "save the body in FILE", .string = &options.output },
@@ -57,7 +58,7 @@ static const struct cli_option option_table[] = {
 
 static const struct cli_program program = {
     .name = "rts-safefetch",
-    .usage = "[OPTION]... URL\n[OPTION]... < REQUEST",
+    .usage = "[OPTION]... URL\n[OPTION]... < REQUEST\n--describe [OPTION]...",
     .about = "Fetch one public URL, and never a private address. The request is\n"
              "  {\"url\":\"https://example.com/\"}",
     .options = option_table,
@@ -77,6 +78,12 @@ static const struct field request_fields[] = {
       .refine = refine_headers },
     { 0 },
 };
+
+static const char description[] =
+    "{\"ok\":true,\"tools\":[{\"name\":\"fetch\","
+    "\"description\":\"Read a public web page. For more of it, pass its nextOffset as offset.\","
+    "\"parameters\":{\"type\":\"object\",\"required\":[\"url\"],"
+    "\"properties\":{\"url\":{\"type\":\"string\"},\"offset\":{\"type\":\"integer\"}}}}]}";
 
 static int apply_options(struct rts_err *err)
 {
@@ -152,8 +159,13 @@ static int get(struct url *url, jv *reply, struct rts_err *err)
 static int serve(const char *operand, jv *reply, struct rts_err *err)
 {
     AUTO_URL url = { 0 };
-    if (apply_options(err) < 0 ||
-        (operand ? url_parse(span_of(operand), NULL, &url, err) : read_request(&url, err)) < 0)
+    if (apply_options(err) < 0)
+        return -1;
+    if (options.describe && operand)
+        return rts_fail(err, RTS_USAGE, "--describe takes no URL");
+    if (options.describe)
+        return json_parse(span_of(description), NULL, reply, err);
+    if ((operand ? url_parse(span_of(operand), NULL, &url, err) : read_request(&url, err)) < 0)
         return -1;
     fetch.hop.deadline = deadline_in(options.timeout_ms);
     return options.check ? check(&url, reply, err) : get(&url, reply, err);
