@@ -19,8 +19,8 @@
 #define SERVER_MAX_CALLS 64
 #define SERVER_MAX_HELD_BYTES MIB(64)
 
-/* Hexadecimal digits that name a question: 128 random bits. */
-#define SERVER_TOKEN_CHARS 32
+/* Letters and digits that name a question: over 128 random bits. */
+#define SERVER_TOKEN_CHARS 22
 /* How long a request state can be redeemed. The person may have left the desk. */
 #define SERVER_APPROVAL_MS (60L * 60 * 1000)
 /* How much of one argument of a file tool a person is shown. A command is always shown whole. */

@@ -78,7 +78,7 @@ static void ask(struct call *call)
     JV_AUTO question = wording_question(call->tool, call->checked);
     call->step = STEP_ASK;
     call->expires = deadline_in(SERVER_APPROVAL_MS);
-    random_text(call->token, SERVER_TOKEN_CHARS, ALPHABET_HEX);
+    random_text(call->token, SERVER_TOKEN_CHARS, ALPHABET_ALNUM);
     if (!call->request.is_modern) {
         rpc_send(call->request.out, call->token, "elicitation/create", question);
         return;

@@ -53,7 +53,7 @@ void fake_proc_dismiss(const struct proc *proc)
 /* Questions are named 1, 2 and so on, so that an input can answer them. */
 void fake_random_text(char *ret, size_t length, const char *alphabet)
 {
-    if (length == SERVER_TOKEN_CHARS && str_eq(alphabet, ALPHABET_HEX)) {
+    if (length == SERVER_TOKEN_CHARS) {
         snprintf(ret, length + 1, "%zu", ++questions);
         return;
     }

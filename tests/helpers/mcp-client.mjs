@@ -37,7 +37,9 @@ for (const step of JSON.parse(fs.readFileSync(0, "utf8"))) {
     const params = { name: step.name, arguments: step.arguments };
     const stop = new AbortController();
     const options = { signal: stop.signal };
-    const call = old ? client.callTool(params, undefined, options) : client.callTool(params, options);
+    const call = old
+        ? client.callTool(params, undefined, options)
+        : client.callTool(params, options);
     if (step.cancelAt) {
         while (!fs.existsSync(step.cancelAt)) await sleep(10);
         stop.abort();
