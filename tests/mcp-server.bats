@@ -171,7 +171,7 @@ again() {
     serving "${SERVER[@]}" "${SHELL_TOO[@]}" --shell-deny rm --needs-approval write_file
     { hello "$ASKS" && call 1 shell '{"command":"rm Makefile"}' && call 2 write_file '{"path":"../x","content":""}'; } >&7
     answered 1 true denied
-    answered 2 true ../x
+    answered 2 true 'outside the root'
 
     call 3 write_file "{\"content\":\"$(printf %5000s '')\",\"path\":\"notes\"}" >&7
     asked 1
