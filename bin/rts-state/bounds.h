@@ -15,7 +15,7 @@
 #define ARCHIVE_ENTRY_COST_BYTES KIB(4)
 /* The routing file, the blocks, the counters at some 160 bytes each, and a few keys. */
 #define ARCHIVE_MAX_COUNTERS 100000
-#define ARCHIVE_MAX_MANIFEST_BYTES (3 * RTS_MAX_ROUTING_BYTES + KIB(1))
+#define ARCHIVE_MAX_MANIFEST_BYTES (4 * RTS_MAX_ROUTING_BYTES + KIB(1))
 #define ARCHIVE_CHUNK_BYTES KIB(64)
 /* Output that may wait in memory, so that a slow reader does not keep a channel locked. */
 #define ARCHIVE_MAX_PENDING_BYTES MIB(16)

@@ -8,6 +8,8 @@
 
 #include "postgres/database.h"
 #include "store/blocks.h"
+#include "store/document.h"
+#include "store/pins.h"
 #include "store/routing.h"
 
 #include <fcntl.h>
@@ -107,10 +109,13 @@ int command_check(const struct call *call, jv *reply, struct rts_err *err)
     if (store_ops(call->plan)->inspect_routing(call->plan, &routed, err) < 0)
         add_problem(&check, table ?: call->plan->state_file, err->message);
     check.files = check.n_problems > 0 || json_kind(routed) != JSON_ABSENT;
-    JV_AUTO blocks = jv_invalid();
-    AUTO_FREE char *blocks_path = xasprintf("%s" BLOCKS_SUFFIX, call->plan->state_file);
-    if (store_ops(call->plan)->read_blocks(call->plan, &blocks, err) < 0)
-        add_problem(&check, table ?: blocks_path, err->message);
+    const struct store_document *const documents[] = { &blocks_document, &pins_document };
+    for (size_t i = 0; i < ARRAY_LEN(documents); i++) {
+        AUTO_FREE char *path = document_path(call->plan, documents[i]);
+        if (store_ops(call->plan)->use_document(call->plan, documents[i], NULL, NULL, NULL, err) <
+            0)
+            add_problem(&check, table ?: path, err->message);
+    }
     check.keys = workspaces_keys(routed, &options.channels);
     if (workspaces_each(call->plan, &options.channels, check_workspace, &check, err) < 0)
         return -1;

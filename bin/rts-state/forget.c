@@ -10,6 +10,7 @@
 #include "workspaces.h"
 
 #include "base/file.h"
+#include "store/blocks.h"
 #include "store/transcript.h"
 
 struct forgetting {
@@ -227,8 +228,7 @@ int command_export(const struct call *call, jv *reply, struct rts_err *err)
 {
     CLEANUP(forgetting_free) struct forgetting job = { call, .exported = jv_array() };
     JV_AUTO blocks = jv_invalid();
-    if (search(&job, reply, err) < 0 ||
-        store_ops(call->plan)->read_blocks(call->plan, &blocks, err) < 0)
+    if (search(&job, reply, err) < 0 || blocks_read(call->plan, &blocks, err) < 0)
         return -1;
     /* The one person who is found under a bare id may be a namesake of the person who asked. */
     const struct strv *networks = guest_has_network(call->speaker) ? &job.found_on : &job.networks;

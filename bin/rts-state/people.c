@@ -43,7 +43,7 @@ int command_block(const struct call *call, jv *reply, struct rts_err *err)
                                    "since", since, "until", until);
     JV_AUTO more = jv_array();
     json_push(&more, block);
-    if (store_ops(call->plan)->change_blocks(call->plan, blocks_add, &more, err) < 0)
+    if (blocks_change(call->plan, blocks_add, &more, err) < 0)
         return -1;
     json_extend(reply, block);
     return 0;
@@ -80,7 +80,7 @@ int command_unblock(const struct call *call, jv *reply, struct rts_err *err)
     AUTO_FREE char *name = NULL;
     IGNORE(qualify(call, &name, &doubt));
     struct lifting lifting = { call->speaker, name };
-    if (store_ops(call->plan)->change_blocks(call->plan, lift, &lifting, err) < 0)
+    if (blocks_change(call->plan, lift, &lifting, err) < 0)
         return -1;
     if (lifting.lifted == 0 && doubt.code)
         return error_adopt(err, &doubt);
@@ -91,7 +91,7 @@ int command_unblock(const struct call *call, jv *reply, struct rts_err *err)
 int command_blocked(const struct call *call, jv *reply, struct rts_err *err)
 {
     JV_AUTO blocks = jv_invalid();
-    if (store_ops(call->plan)->read_blocks(call->plan, &blocks, err) < 0)
+    if (blocks_read(call->plan, &blocks, err) < 0)
         return -1;
     json_set(reply, "blocked", blocks);
     return 0;

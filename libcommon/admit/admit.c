@@ -1,5 +1,6 @@
 /* Refuses a turn before it waits, so that a flood from one guest costs the others nothing. */
 #include "admit/admit.h"
+#include "store/blocks.h"
 
 #include <sys/param.h>
 
@@ -19,8 +20,7 @@ static int refuse_if_blocked(const struct admission *admission, jv blocks, struc
 int admit_check_blocks(const struct admission *admission, struct rts_err *err)
 {
     JV_AUTO blocks = jv_invalid();
-    return store_ops(admission->plan)->read_blocks(admission->plan, &blocks, err)
-               ?: refuse_if_blocked(admission, blocks, err);
+    return blocks_read(admission->plan, &blocks, err) ?: refuse_if_blocked(admission, blocks, err);
 }
 
 int admit_line_up(struct admission *admission, struct rts_err *err)

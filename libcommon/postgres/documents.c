@@ -1,44 +1,22 @@
-/* The routing and the blocks. Each is one row, with the text that its file would have. */
+/* The routing and the other documents. Each is one row, with the text that its file would have. */
 #include "postgres/parts.h"
 
 #include "store/blocks.h"
 #include "store/routing.h"
 
-struct document {
-    const char *name;
-    int (*decode)(struct buf *text, jv *ret, struct rts_err *err);
-    int (*encode)(jv value, struct buf *out);
-};
-
-static int encode_blocks(jv blocks, struct buf *out)
-{
-    JV_AUTO text = blocks_encode(blocks);
-    buf_add(out, json_text(text));
-    return 0;
-}
-
-static int decode_blocks(struct buf *text, jv *ret, struct rts_err *err)
-{
-    JV_AUTO all = jv_invalid();
-    if (text->len > 0 && blocks_decode(text, &all, err) < 0)
-        return -1;
-    json_replace_take(ret, blocks_in_force(all));
-    return 0;
-}
-
 static int decode_routing(struct buf *text, jv *ret, struct rts_err *err)
 {
-    return text->len > 0 ? routing_decode(text, ret, err) : 0;
+    return text ? routing_decode(text, ret, err) : 0;
 }
 
-static const struct document routing = { "routing", decode_routing, routing_encode };
-static const struct document blocks = { "blocks", decode_blocks, encode_blocks };
+static const struct store_document routing = { "routing", NULL, decode_routing, routing_encode };
 
-static int decode(const struct document *document, struct span text, jv *ret, struct rts_err *err)
+static int decode(const struct store_document *document, struct span text, jv *ret,
+                  struct rts_err *err)
 {
     AUTO_BUF copy = { 0 };
     buf_add(&copy, text);
-    if (document->decode(&copy, ret, err) < 0)
+    if (document->decode(text.len > 0 ? &copy : NULL, ret, err) < 0)
         return rts_blame(err, RTS_BAD_STATE, "the row \"%s\" of rts_documents is damaged",
                          document->name);
     return 0;
@@ -46,12 +24,12 @@ static int decode(const struct document *document, struct span text, jv *ret, st
 
 int postgres_decode_blocks(struct span text, jv *ret, struct rts_err *err)
 {
-    return decode(&blocks, text, ret, err);
+    return decode(&blocks_document, text, ret, err);
 }
 
 /* With a `change`, it starts again whenever another machine has written in between. */
-static int use(const struct plan *plan, const struct document *document, store_change_fn *change,
-               void *context, jv *ret, struct rts_err *err)
+int postgres_use_document(const struct plan *plan, const struct store_document *document,
+                          store_change_fn *change, void *context, jv *ret, struct rts_err *err)
 {
     for (deadline_t deadline = deadline_in(plan->turn_timeout_ms);
          deadline_left_ms(deadline) > 0;) {
@@ -103,40 +81,29 @@ static int change_routing(jv *routes, void *context, struct rts_err *err)
 
 int postgres_inspect_routing(const struct plan *plan, jv *ret, struct rts_err *err)
 {
-    return use(plan, &routing, NULL, NULL, ret, err);
+    return postgres_use_document(plan, &routing, NULL, NULL, ret, err);
 }
 
 int postgres_read_routing(const struct plan *plan, jv *ret, struct rts_err *err)
 {
     if (postgres_inspect_routing(plan, ret, err) < 0)
         return -1;
-    return jv_is_valid(*ret)
-               ? 0
-               : use(plan, &routing, change_routing, &(struct routing_change){ plan }, ret, err);
+    return jv_is_valid(*ret) ? 0
+                             : postgres_use_document(plan, &routing, change_routing,
+                                                     &(struct routing_change){ plan }, ret, err);
 }
 
 int postgres_set_routing(const struct plan *plan, const char *channel, bool enabled,
                          struct rts_err *err)
 {
-    return use(plan, &routing, change_routing, &(struct routing_change){ plan, channel, enabled },
-               NULL, err);
+    return postgres_use_document(plan, &routing, change_routing,
+                                 &(struct routing_change){ plan, channel, enabled }, NULL, err);
 }
 
 int postgres_add_routing(const struct plan *plan, jv more, bool replace_damaged,
                          struct rts_err *err)
 {
     (void)replace_damaged; /* only a hand can damage a row, and a hand can delete it */
-    return use(plan, &routing, change_routing, &(struct routing_change){ plan, .more = more }, NULL,
-               err);
-}
-
-int postgres_read_blocks(const struct plan *plan, jv *ret, struct rts_err *err)
-{
-    return use(plan, &blocks, NULL, NULL, ret, err);
-}
-
-int postgres_change_blocks(const struct plan *plan, store_change_fn *change, void *context,
-                           struct rts_err *err)
-{
-    return use(plan, &blocks, change, context, NULL, err);
+    return postgres_use_document(plan, &routing, change_routing,
+                                 &(struct routing_change){ plan, .more = more }, NULL, err);
 }

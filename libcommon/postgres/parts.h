@@ -26,11 +26,10 @@ MUST_CHECK int postgres_confirm(struct store_claim *claim, deadline_t asked, int
                                 struct rts_err *err);
 
 /* documents.c */
-typeof(*postgres_ops.read_routing) postgres_read_routing, postgres_inspect_routing,
-    postgres_read_blocks;
+typeof(*postgres_ops.read_routing) postgres_read_routing, postgres_inspect_routing;
 typeof(*postgres_ops.set_routing) postgres_set_routing;
 typeof(*postgres_ops.add_routing) postgres_add_routing;
-typeof(*postgres_ops.change_blocks) postgres_change_blocks;
+typeof(*postgres_ops.use_document) postgres_use_document;
 MUST_CHECK int postgres_decode_blocks(struct span text, jv *ret, struct rts_err *err);
 
 /* counters.c */

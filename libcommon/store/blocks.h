@@ -6,8 +6,6 @@
 
 #include "store/store.h"
 
-#define BLOCKS_SUFFIX ".blocks"
-
 extern const struct field blocks_item;
 /* clang-format off */
 #define BLOCKS_FIELD { "blocks", F_ARRAY, .max = RTS_MAX_BLOCKS, .item = &blocks_item }
@@ -19,11 +17,15 @@ jv blocks_in_force(jv blocks);
 /* Adds the blocks at `more`, a jv. Each replaces any of the same principal and channel. */
 store_change_fn blocks_add;
 
-/* The text in which a store keeps them. Decoding uses `text` up. */
-MUST_CHECK int blocks_decode(struct buf *text, jv *ret, struct rts_err *err);
-jv blocks_encode(jv blocks);
+extern const struct store_document blocks_document;
 
-/* The store on local files keeps them beside the routing file. */
-MUST_CHECK int blocks_file_read(const struct plan *plan, jv *ret, struct rts_err *err);
-MUST_CHECK int blocks_file_change(const struct plan *plan, store_change_fn *change, void *context,
-                                  struct rts_err *err);
+MUST_CHECK static inline int blocks_read(const struct plan *plan, jv *ret, struct rts_err *err)
+{
+    return store_ops(plan)->use_document(plan, &blocks_document, NULL, NULL, ret, err);
+}
+
+MUST_CHECK static inline int blocks_change(const struct plan *plan, store_change_fn *change,
+                                           void *context, struct rts_err *err)
+{
+    return store_ops(plan)->use_document(plan, &blocks_document, change, context, NULL, err);
+}

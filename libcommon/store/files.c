@@ -1,5 +1,5 @@
 /* The store on local files: a workspace for each channel, the routing file and the ledger. */
-#include "store/blocks.h"
+#include "store/document.h"
 #include "store/ledger.h"
 #include "store/routing.h"
 #include "store/transcript.h"
@@ -70,8 +70,7 @@ const struct store_ops files_ops = {
     .add_routing = routing_add,
     .charge = ledger_charge,
     .list_counters = ledger_list,
-    .read_blocks = blocks_file_read,
-    .change_blocks = blocks_file_change,
+    .use_document = document_use_file,
     .transcribe = transcript_append,
     .expire_transcripts = transcript_expire,
 };

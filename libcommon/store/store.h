@@ -80,6 +80,15 @@ typedef int store_decide_fn(counter_list counters, void *context, struct rts_err
 /* Changes a value that no other writer can touch meanwhile. */
 typedef int store_change_fn(jv *value, void *context, struct rts_err *err);
 
+/* A value that belongs to the whole installation, and that is stored as one text. */
+struct store_document {
+    const char *name;
+    const char *if_removed; /* for an operator who finds it damaged: "remove it to …" */
+    /* Uses `text` up. That is NULL if nothing has been stored yet. */
+    int (*decode)(struct buf *text, jv *ret, struct rts_err *err);
+    int (*encode)(jv value, struct buf *out); /* 0, or a negative errno if it is too large */
+};
+
 struct store_ops {
     /*
      * Takes the channel for writing, until `close`. Fails as `busy` at the deadline. If ret->place
@@ -119,10 +128,12 @@ struct store_ops {
     /* Appends every counter whose window has not ended. The caller frees into->items. */
     int (*list_counters)(const struct plan *plan, counter_list *into, struct rts_err *err);
 
-    /* The blocks, as in blocks.h. If they are not known, it fails. */
-    int (*read_blocks)(const struct plan *plan, jv *ret, struct rts_err *err);
-    int (*change_blocks)(const struct plan *plan, store_change_fn *change, void *context,
-                         struct rts_err *err);
+    /*
+     * Gives a document's value, unless `ret` is NULL. With a `change`, it first applies and saves
+     * that, with no writer in between. A document that cannot be read is a failure.
+     */
+    int (*use_document)(const struct plan *plan, const struct store_document *document,
+                        store_change_fn *change, void *context, jv *ret, struct rts_err *err);
 
     /* Adds a turn to the channel's transcript. The caller need not hold the channel. */
     int (*transcribe)(const struct plan *plan, const char *channel, jv turn, struct rts_err *err);

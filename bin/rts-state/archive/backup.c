@@ -13,6 +13,8 @@
 
 #include "base/file.h"
 #include "base/zone.h"
+#include "store/blocks.h"
+#include "store/pins.h"
 #include "store/routing.h"
 
 #include <inttypes.h>
@@ -133,6 +135,18 @@ static int add_workspace(struct backup *backup, const struct workspace *workspac
                ?: tree_walk(home->dir, name, add_entry, backup, err);
 }
 
+static int add_documents(const struct plan *plan, jv *manifest, struct rts_err *err)
+{
+    const struct store_document *const documents[] = { &blocks_document, &pins_document };
+    for (size_t i = 0; i < ARRAY_LEN(documents); i++) {
+        JV_AUTO value = jv_invalid();
+        if (store_ops(plan)->use_document(plan, documents[i], NULL, NULL, &value, err) < 0)
+            return -1;
+        json_set(manifest, documents[i]->name, json_len(value) > 0 ? value : jv_invalid());
+    }
+    return 0;
+}
+
 static int add_manifest(struct backup *backup, struct rts_err *err)
 {
     JV_AUTO all = jv_invalid();
@@ -155,10 +169,8 @@ static int add_manifest(struct backup *backup, struct rts_err *err)
     JV_AUTO manifest =
         JSON_OBJECT_OF("version", version, "createdAt", now, "whole", whole, "routed",
                        json_peek(routed, "channels"), "except", json_peek(routed, "except"));
-    JV_AUTO blocks = jv_invalid();
-    if (whole && store_ops(&backup->plan)->read_blocks(&backup->plan, &blocks, err) < 0)
+    if (whole && add_documents(&backup->plan, &manifest, err) < 0)
         return -1;
-    json_set(&manifest, "blocks", json_len(blocks) > 0 ? blocks : jv_invalid());
     if (whole)
         counters_back_up(&backup->plan, &manifest, err);
     JV_AUTO text = json_dumped(manifest);

@@ -14,6 +14,7 @@
 
 #include "base/file.h"
 #include "store/blocks.h"
+#include "store/pins.h"
 #include "store/routing.h"
 
 #include <fcntl.h>
@@ -387,7 +388,11 @@ static int prepare(struct restore *restore, int source, struct rts_err *err)
         return -1;
     const struct plan *plan = &restore->plan;
     JV_AUTO blocks = blocks_in_force(json_peek(restore->manifest, "blocks"));
-    if (json_len(blocks) > 0 && store_ops(plan)->change_blocks(plan, blocks_add, &blocks, err) < 0)
+    if (json_len(blocks) > 0 && blocks_change(plan, blocks_add, &blocks, err) < 0)
+        return -1;
+    jv pins = json_peek(restore->manifest, "pins");
+    if (json_len(pins) > 0 &&
+        store_ops(plan)->use_document(plan, &pins_document, pins_add, &pins, NULL, err) < 0)
         return -1;
     return counters_restore(plan, restore->manifest, err);
 }

@@ -12,6 +12,7 @@
 
 #include "base/io.h"
 #include "store/blocks.h"
+#include "store/pins.h"
 #include "store/routing.h"
 #include "store/tree.h"
 
@@ -181,12 +182,15 @@ static int read_manifest(struct reader *reader, jv *ret, struct rts_err *err)
         { "whole", F_BOOL },
         ROUTES_FIELDS("routed"),
         BLOCKS_FIELD,
+        PINS_FIELD,
         COUNTERS_FIELDS,
         { 0 },
     };
     static const struct field shape = { .type = F_OBJECT, .open = true, .fields = keys };
     struct json_bounds bounds = { .max_values = RTS_MAX_ROUTING_CHANNELS + 10L * RTS_MAX_BLOCKS +
-                                                12L * ARCHIVE_MAX_COUNTERS + RTS_MAX_JSON_VALUES };
+                                                12L * ARCHIVE_MAX_COUNTERS + PINS_MAX_VALUES +
+                                                RTS_MAX_JSON_VALUES,
+                                  .max_depth = RTS_MAX_JSON_DEPTH + 4 };
     AUTO_BUF text = { 0 };
     JV_AUTO manifest = jv_invalid();
     if (next_entry(reader, err) < 0)
