@@ -23,6 +23,10 @@ teardown_file() { engines_stop; }
 
 setup() { exec_setup; }
 
+has_no_containers() {
+    [[ -z $(engine ps --all --quiet) ]]
+}
+
 serves_under() {
     use_driver "$1"
     EXEC+=(--driver "${1%-*}" --image shell:test --at /workspace)
@@ -88,4 +92,18 @@ serves_under() {
     turn 0
     model_saw '.[1].body.messages[-1].content | rtrimstr("\n") | endswith("\t/bin /workspace")'
     [[ -z $(engine ps --all --quiet) ]]
+}
+
+@test "mcp stdio: under docker, a server runs in its image, which is gone with the turn" {
+    endpoint
+    use_driver docker
+    install "$HELPERS/mcp-small.sh" "$T/server"
+    configure --arg server "$T/server" '.mcp = [{name: "small", command: [$server], mounts: [$server], tools: ["ping"]}]'
+    turn 2
+    failed_with bad_config 'the MCP server small: image: is missing'
+    configure '.mcp[0].image = "shell:test"'
+    script '{call: [["mcp_0_ping"]]}' '{say: "Done."}'
+    turn 0
+    model_saw '.[1].body.messages[-1].content == "pong"'
+    eventually has_no_containers
 }

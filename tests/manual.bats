@@ -65,15 +65,17 @@ section() {
     mcp_server sdk
     printf %s "$KEY" | tee mcp/key wiki.key >wx.key
     local_config() {
-        guide_example "$1" json | sed -e "s|https://example.com/mcp|$MCP_URL/stateless|" -e "s|/etc/rts|$T|" >part.json
+        guide_example "$1" json "${2:-1}" | sed -e "s|https://example.com/mcp|$MCP_URL/stateless|" -e "s|/etc/rts|$T|" >part.json
         configure --slurpfile part part.json '. + $part[0]'
     }
 
-    local_config mcp.md
-    expect 0 bash -eo pipefail -c "$(guide_example mcp.md sh)"
-    holds 'any(.remoteName == "find-pages")'
-    configure --argjson tools "$output" '.mcp[0].tools = $tools'
-    expect 0 rts-broker --check
+    local n
+    for n in 1 2 3; do
+        local_config mcp.md "$n"
+        expect 0 rts-broker --check
+    done
+    expect 0 rts-broker --accept-tools wiki
+    holds '.pinned == ["find-pages"]'
 
     local_config precheck.md
     guide_example precheck.md js >rain.mjs

@@ -146,7 +146,7 @@ failed_telling() {
         post "$FIND"
         failed_telling "$told" 1
     done <<'CASES'
-{reset: true}|Empty reply
+{reset: true}|returned nothing
 {status: 503, chunks: ["down, \($key) !"], headers: {"retry-after": "0"}}|status 503: down, [masked] !
 {status: 400, error: {message: "bad city"}}|status 400: bad city
 {status: 404, error: {message: "no such page"}}|status 404: no such page
@@ -297,13 +297,20 @@ CASES
     failed_with usage 'the name of a server'
 }
 
-@test "mcp: however many tools are called, the model keeps its one connection" {
+@test "mcp: calls share a connection and carry the fixed headers, and the model keeps its own" {
     endpoint
-    wiki sdk /json
-    script '{call: [range(8) | ["mcp_0_find", {query: "cats"}]]}' '{say: "Found."}'
-    turn 0
-    holds '.usage.toolCalls == 8 and .warnings == null'
-    model_saw 'map(.connection) == [1, 1]'
+    wiki sdk
+    local path
+    for path in json stateful modern; do
+        configure --arg url "$MCP_URL/$path" '.mcp[0] += {$url, headers: {"X-Team": " blue "}, tools: ["find-pages"]}'
+        mcp_forget
+        script '{call: [range(8) | ["mcp_0_find_pages", {query: "cats"}]]}' '{say: "Found."}'
+        turn 0
+        holds '.usage.toolCalls == 8 and .warnings == null'
+        model_saw '.[0].connection == .[1].connection'
+        # On a busy machine, a stream may now and then end too late for its connection to be kept.
+        mcp_saw 'all(.headers["x-team"] == "blue") and (map(select(.method == "tools/call").port) | unique | length) < 5'
+    done
 }
 
 @test "mcp: a server's ping is answered, a stream that it closes is polled, and structured content is shown" {

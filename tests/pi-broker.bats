@@ -81,6 +81,11 @@ scenario() {
     scenario tools mcp
 }
 
+@test "pi-broker: a turn has one instance of a stdio server, with its speaker's key, and the pinned tools" {
+    mcp_program
+    scenario tools mcpProgram
+}
+
 @test "pi-broker: MCP allows only listed tools, and at startup none" {
     mcp_server sdk
     scenario tools mcpRefusals

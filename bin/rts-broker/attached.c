@@ -1,5 +1,6 @@
 /* rts-broker --attached: the monitor of one turn or precheck, which takes one call at a time. */
 #include "commands.h"
+#include "mcp.h"
 #include "routes.h"
 
 #include "cli/cli.h"
@@ -35,7 +36,14 @@ static int take_note(struct monitor *monitor, bool takes_calls, struct rts_err *
     return r;
 }
 
-static int serve(struct monitor *monitor, struct rts_err *err)
+/* The owner waits for this line before it feeds the worker; see broker_describe_tools. */
+static int offer_tools(struct monitor *monitor, struct rts_err *err)
+{
+    JV_AUTO line = JSON_OBJECT_OF("mcp", json_give(mcp_offer(monitor, err)), "ok", jv_true());
+    return cancel_requested() ? 0 : json_write(ORDER_CONTROL_FD, line, monitor->deadline);
+}
+
+static int serve(struct monitor *monitor, bool offers_tools, struct rts_err *err)
 {
     if (monitor_check_job(monitor->job, monitor->has_host, err) < 0 ||
         grant_send(monitor->grant, ORDER_PEER_FD, err) < 0)
@@ -43,6 +51,8 @@ static int serve(struct monitor *monitor, struct rts_err *err)
     int r = cancel_watch(ORDER_CONTROL_FD, POLLIN);
     if (r == 0 && monitor->has_host)
         r = cancel_watch(STDIN_FILENO, POLLRDHUP);
+    if (r == 0 && offers_tools)
+        r = offer_tools(monitor, err);
     while (r == 0 && (r = wait_fd(ORDER_PEER_FD, POLLIN, NO_DEADLINE)) == 0)
         if (take_note(monitor, true, err) < 0)
             return -1;
@@ -57,7 +67,6 @@ static int serve(struct monitor *monitor, struct rts_err *err)
         if (take_note(monitor, false, err) <= 0)
             break;
     monitor_audit_flood(monitor, err);
-    monitor_end_sessions(monitor);
     return 0;
 }
 
@@ -66,7 +75,8 @@ static int serve_order(const struct broker_order *order, jv *report, struct rts_
     AUTO_GRANT grant = routes_grant(order->job);
     /* Freeing it sends our last line to the host, which must come before our owner's result. */
     AUTO_MONITOR monitor = monitor_make(order, &grant);
-    int r = serve(&monitor, err);
+    int r = serve(&monitor, order_has_tools_described(order), err);
+    monitor_end_sessions(&monitor);
     *report = monitor_report(&monitor);
     return r;
 }

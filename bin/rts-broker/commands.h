@@ -17,6 +17,10 @@ MUST_CHECK int command_check(const struct plan *plan, jv *reply, struct rts_err 
 MUST_CHECK int command_list_tools(struct plan *plan, const char *wanted, jv *reply,
                                   struct rts_err *err);
 
+/* Pins that server's tools as they now are. With a `digest`, only if the changes still have it. */
+MUST_CHECK int command_accept_tools(struct plan *plan, const char *wanted, const char *digest,
+                                    jv *reply, struct rts_err *err);
+
 /* Asks the model's endpoint which models it has. */
 MUST_CHECK int command_list_models(const struct plan *plan, jv *reply, struct rts_err *err);
 

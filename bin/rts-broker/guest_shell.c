@@ -6,9 +6,8 @@
 
 #include "bounds.h"
 
-#include "launch/broker.h"
+#include "launch/exec.h"
 #include "plan/offer.h"
-#include "secret/secret.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -25,18 +24,10 @@ static void add_rules(const struct shell_plan *shell, struct strv *argv)
 
 static void add_sandbox(const struct plan *plan, struct strv *argv)
 {
-    const struct sandbox_plan *sandbox = &plan->shell.sandbox;
-    STRV_ADD(argv, "--at", GUEST_MOUNT, "--driver", plan->driver, "--run-root", plan->run_root);
-    if (!str_eq(plan->driver, "bwrap"))
-        strv_addf(argv, "--image=%s", sandbox->image);
-    strv_addf(argv, "--memory-mb=%" PRId64, sandbox->memory_mb);
-    strv_addf(argv, "--cpus=%g", sandbox->cpus);
-    strv_addf(argv, "--pids=%" PRId64, sandbox->pids);
-    strv_addf(argv, "--open-files=%" PRId64, sandbox->open_files);
-    if (!str_eq(sandbox->require, "none"))
-        strv_add(argv, "--require-cgroup");
-    /* The last setting of a variable wins, so a TZ in shell.env overrides this one. */
-    strv_addf(argv, "--env=TZ=%s", plan->time_zone);
+    STRV_ADD(argv, "--at", GUEST_MOUNT);
+    struct sandbox_plan sandbox = plan->shell.sandbox;
+    sandbox.require = sandbox.require ?: "cgroup";
+    exec_add_sandbox(plan, &sandbox, argv);
     guest_add_each(argv, "--env", plan->shell.env);
     strv_addf(argv, "--max-output-bytes=%ld", RTS_GUEST_RESULT_JSON_BYTES);
 }
@@ -73,17 +64,9 @@ static int start_proxy(const struct call *call, struct broker *proxy, struct str
                        struct rts_err *err)
 {
     const struct plan *plan = call->monitor->plan;
-    if (plan->egress.rules.len == 0)
-        return 0;
-    AUTO_STRV variables = { 0 };
-    plan_secret_variables(plan, &egress_job, &variables);
-    AUTO_CLOSE int keys = secret_stash(strv_list(&variables));
-    struct broker_order order = { plan, &egress_job, keys, call->deadline,
+    struct broker_order order = { plan, &egress_job, .deadline = call->deadline,
                                   .trace_id = call->monitor->trace_id };
-    if (broker_start(&order, NULL, proxy, err) < 0)
-        return -1;
-    STRV_ADD(argv, "--egress", proxy->socket_path);
-    return 0;
+    return plan->egress.rules.len > 0 ? exec_add_proxy(order, proxy, argv, err) : 0;
 }
 
 int guest_shell(struct call *call, jv input, jv *ret, struct rts_err *err)

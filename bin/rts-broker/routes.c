@@ -3,6 +3,7 @@
 
 #include "bounds.h"
 #include "guest.h"
+#include "mcp.h"
 #include "model.h"
 
 static int ask_host(struct call *call, jv input, jv *ret, struct rts_err *err)
@@ -28,17 +29,9 @@ static int call_tool(struct call *call, jv input, jv *ret, struct rts_err *err)
     return (tool->kind == TOOL_HOST ? ask_host : guest_call)(call, input, ret, err);
 }
 
-static int call_mcp(struct call *call, jv request, jv *ret, struct rts_err *err)
-{
-    if (call_mcp_tool(call, json_peek(request, "params"), ret, err) < 0)
-        return -1;
-    json_set(ret, "id", 1L);
-    return 0;
-}
-
 static const struct handler model = { model_handle, CALL_MODEL };
 static const struct handler tool = { call_tool, CALL_TOOL };
-static const struct handler mcp = { call_mcp, CALL_TOOL };
+static const struct handler mcp = { mcp_handle, CALL_TOOL };
 
 struct grant routes_grant(const struct job *job)
 {

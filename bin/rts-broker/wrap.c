@@ -89,11 +89,13 @@ static int serve_command(struct broker_order *order, struct admission *admission
         broker_start(order, OUTPUT_ANY, &broker, err) < 0)
         return -1;
 
-    JV_AUTO line = json_kind(input) > JSON_NULL ? json_dumped(input) : jv_invalid();
+    JV_AUTO described = jv_copy(input);
+    int r = broker_describe_tools(&broker, order, &described, err);
+    JV_AUTO line = json_kind(input) > JSON_NULL ? json_dumped(described) : jv_invalid();
     AUTO_PROC_IO io = { PROC_SHARE_STDERR, json_text(line),
                         .stdout_fd = broker.front.worker_stdout };
     JV_AUTO said = jv_invalid();
-    int r = run_command(order, broker.socket_path, argv, &io, &said, err);
+    r = r ?: run_command(order, broker.socket_path, argv, &io, &said, err);
     r = turn_conclude(r, &broker, &io, admission, ret, err);
     if (r == 0)
         json_set(ret, "sandbox", json_peek(said, "sandbox"));

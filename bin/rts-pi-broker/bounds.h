@@ -16,8 +16,11 @@
 #define PI_MAX_CALLS_IN_FLIGHT 4
 /* Room for one for each connection, and for those that are still being cancelled. */
 #define PI_MAX_PENDING_CALLS (3 * RTS_MAX_BROKER_CONNECTIONS)
-/* Upstream processes. There are more than the routes allow calls at once. */
-#define PI_MAX_PROCESSES 24
+/*
+ * Upstream processes. There are more than the routes allow calls at once, and each MCP server with
+ * a command has its own.
+ */
+#define PI_MAX_PROCESSES (24 + RTS_MAX_SERVER_COMMANDS)
 /* Lines that rts-session has yet to read. Beyond this, the upstream processes wait. */
 #define PI_MAX_BACKLOG_BYTES MIB(1)
 

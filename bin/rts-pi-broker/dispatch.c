@@ -138,17 +138,26 @@ static bool has_room(struct dispatch *dispatch, const struct pending_call *waiti
     return running < routes_timing(waiting->note.permit).at_once && bytes <= PI_MAX_BODIES_BYTES;
 }
 
+/* A turn has one instance of a server with a command, so one process makes all calls to it. */
+static const struct mcp_server *server_to_run(const struct permit *permit)
+{
+    return permit->server && permit->server->command ? permit->server : NULL;
+}
+
 /* Takes the first that is idle, so that calls which follow each other share a connection. */
 static struct upstream_process *choose_process(struct dispatch *dispatch,
                                                const struct pending_call *call)
 {
+    const struct mcp_server *server = server_to_run(call->note.permit);
     struct upstream_process *vacant = NULL;
     EACH_PROCESS(process, dispatch) {
         if (!upstream_process_exists(process))
             vacant = vacant ?: process;
-        else if (process->monitor == call->monitor && !process->busy && !process->retired &&
-                 process->takes_free_calls == is_free(call->note.permit))
-            return process;
+        else if (process->monitor == call->monitor && !process->retired &&
+                 process->runs == server &&
+                 process->takes_free_calls == is_free(call->note.permit) &&
+                 (server || !process->busy))
+            return process->busy ? NULL : process;
     }
     return vacant;
 }
@@ -166,6 +175,7 @@ static int start(struct dispatch *dispatch, struct pending_call *call)
     if (r < 0)
         return r;
     process->takes_free_calls = is_free(permit);
+    process->runs = server_to_run(permit);
     process->busy = true;
     call->process = process;
     const char *server = permit->server ? permit->server->endpoint.server : NULL;

@@ -19,15 +19,9 @@ static jv describe_self(const struct mcp_server *server, const char *version)
 
 static int list_tools(struct call *call, jv *response, struct rts_err *err)
 {
-    AUTO_MCP mcp = { 0 };
-    JV_AUTO offered = jv_invalid();
-    JV_AUTO granted = jv_array();
-    if (call_open_mcp(call, call->permit->server, &mcp, err) < 0 ||
-        mcp_catalog(&mcp, &offered, err) < 0)
+    JV_AUTO granted = jv_invalid();
+    if (call_describe_tools(call, call->permit->server, &granted, err) < 0)
         return -1;
-    JSON_EACH(it, offered)
-        if (json_contains(call->permit->route.tools, json_peek(it.value, "name")))
-            json_push(&granted, it.value);
     json_set_take(response, "result", JSON_OBJECT_OF("tools", granted));
     return 0;
 }

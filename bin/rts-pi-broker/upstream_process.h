@@ -23,6 +23,7 @@ struct upstream_process {
 
     const struct monitor *monitor; /* the one that it has a copy of */
     bool takes_free_calls; /* it then takes no others, which keeps the API's connection available */
+    const struct mcp_server *runs; /* it then takes all of this server's calls, and no others */
     bool busy, retired;
 };
 

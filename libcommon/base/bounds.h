@@ -30,6 +30,8 @@
 /* What a worker is given of all the text files together, and of each message of the context. */
 #define RTS_ATTACHED_TEXT_JSON_BYTES KIB(64)
 #define RTS_CONTEXT_MESSAGE_JSON_BYTES KIB(2)
+/* The images that a turn may show its model: those attached, and as many from tools. */
+#define RTS_MAX_IMAGES (2 * RTS_MAX_ATTACHMENTS)
 /* What is reserved for an image. Providers scale a large image down to fewer tokens than this. */
 #define RTS_IMAGE_TOKENS 16384
 /* A turn's request: its attachments in base64, and its context. */
@@ -165,6 +167,8 @@
 #define RTS_MAX_MESSAGES 128
 #define RTS_MAX_TOOLS 128
 #define RTS_MAX_TOOLS_JSON_BYTES KIB(32)
+/* The MCP servers of one job that have a command. Each may have a sandbox running during a turn. */
+#define RTS_MAX_SERVER_COMMANDS 16
 #define RTS_MAX_CALLS_PER_MESSAGE 8
 /* Some gateways carry a signature inside a call's id. */
 #define RTS_MAX_CALL_ID_CHARS 8192

@@ -88,7 +88,7 @@ static jv rebuild_image(jv part)
     const char *url = json_get_str(json_peek(part, "image_url"), "url");
     int64_t number;
     if (!str_eq(json_get_str(part, "type"), "image_url") ||
-        text_to_int(str_after(url, CHAT_IMAGE_HANDLE), 0, RTS_MAX_ATTACHMENTS - 1, &number) < 0)
+        text_to_int(str_after(url, CHAT_IMAGE_HANDLE), 0, RTS_MAX_IMAGES - 1, &number) < 0)
         return jv_invalid();
     return JSON_OBJECT_OF("type", "image_url", "image_url", json_give(JSON_OBJECT_OF("url", url)));
 }
@@ -103,7 +103,7 @@ static int refine_content(jv *content, struct rts_err *err)
     JSON_EACH(it, *content) {
         const char *type = json_get_str(it.value, "type");
         JV_AUTO image = rebuild_image(it.value);
-        if (jv_is_valid(image) && json_len(parts) < RTS_MAX_ATTACHMENTS) {
+        if (jv_is_valid(image) && json_len(parts) < RTS_MAX_IMAGES) {
             json_push(&parts, image);
             continue;
         }

@@ -66,7 +66,7 @@ static int start_program(const struct broker_order *order, int peer, struct brok
     if (uses_store && database < 0)
         return -1;
     AUTO_STRV env = { 0 };
-    broker_environment(order->plan->shell.enabled, &env);
+    broker_environment(order->plan->shell.enabled || job_has_commands(order->job), &env);
     const struct images *images = &order->plan->request.images;
     struct proc_spec spec = {
         .argv = STR_LIST(program, "--attached"),
@@ -136,6 +136,12 @@ static int start_all(const struct broker_order *order, const char *format, struc
     return front_start(format, listener, link, &ret->front, err);
 }
 
+static int watch_monitor(const struct broker *broker, struct rts_err *err)
+{
+    int r = cancel_watch(broker->control, POLLIN);
+    return r < 0 ? rts_fail_errno(err, r, RTS_SYSTEM, "cannot watch the broker") : 0;
+}
+
 int broker_start(const struct broker_order *order, const char *format, struct broker *ret,
                  struct rts_err *err)
 {
@@ -144,8 +150,30 @@ int broker_start(const struct broker_order *order, const char *format, struct br
                      : start_all(order, format, ret, err)) < 0)
         return -1;
     fd_close(&ret->link);
-    int r = format ? cancel_watch(ret->control, POLLIN) : 0;
-    return r < 0 ? rts_fail_errno(err, r, RTS_SYSTEM, "cannot watch the broker") : 0;
+    return format && !order_has_tools_described(order) ? watch_monitor(ret, err) : 0;
+}
+
+int broker_describe_tools(struct broker *broker, const struct broker_order *order, jv *input,
+                          struct rts_err *err)
+{
+    if (!order_has_tools_described(order))
+        return 0;
+    /* A monitor that has failed sends its report instead, which is left for broker_stop. */
+    char start[sizeof "{\"mcp\""] = "";
+    int r = wait_fd(broker->control, POLLIN, order->deadline);
+    IGNORE(recv(broker->control, start, sizeof start - 1, MSG_PEEK | MSG_DONTWAIT));
+    if (r < 0 || !str_eq(start, "{\"mcp\""))
+        return rts_fail_errno(err, r ?: -EPIPE, RTS_SYSTEM,
+                              "the broker has not described the tools");
+
+    struct json_bounds bounds = { RTS_MAX_ENVELOPE_BYTES };
+    JV_AUTO line = jv_invalid();
+    size_t bytes;
+    if (json_read_line(broker->control, &bounds, order->deadline, &line, err) < 0 ||
+        plan_check_tools_fit(order->plan, json_peek(line, "mcp"), &bytes, err) < 0)
+        return rts_context(err, "with the tools that are pinned");
+    json_set(input, "mcp", json_peek(line, "mcp"));
+    return watch_monitor(broker, err);
 }
 
 int broker_stop(struct broker *broker, int r, jv *ret, struct rts_err *err)

@@ -52,6 +52,13 @@ MUST_CHECK int broker_start(const struct broker_order *order, const char *format
                             struct broker *ret, struct rts_err *err);
 
 /*
+ * If a sealed turn has tools that are pinned, waits until the monitor has described them, and puts
+ * that in the worker's input. If this fails, broker_stop may know more.
+ */
+MUST_CHECK int broker_describe_tools(struct broker *broker, const struct broker_order *order,
+                                     jv *input, struct rts_err *err);
+
+/*
  * Call this once the worker has ended with `r`. Cancels any call in flight, and gives the monitor's
  * report, with what front_collect gives under "result". Returns `r`, unless the broker has itself
  * failed, which explains more.

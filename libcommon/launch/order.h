@@ -26,6 +26,12 @@ struct broker_order {
     const char *copy;
 };
 
+/* Whether the monitor first sends its owner the "mcp" of the worker's input. */
+static inline bool order_has_tools_described(const struct broker_order *order)
+{
+    return order->job->kind == JOB_TURN && job_has_pins(order->job);
+}
+
 /* A sealed file with the order, or a negative errno. */
 MUST_CHECK int order_write(const struct broker_order *order);
 

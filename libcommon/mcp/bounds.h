@@ -15,3 +15,12 @@
 /* The pause before a closed stream is polled, if the server names none, and the shortest pause. */
 #define MCP_POLL_MS 1000
 #define MCP_MIN_POLL_MS 50
+/* After the answer, a stream gets this long to end, so that its connection can be kept. */
+#define MCP_STREAM_END_MS 20
+/* The end of a server's stderr that is kept. It is long enough to hold a whole secret. */
+#define MCP_KEPT_STDERR_BYTES (4 * RTS_MAX_SECRET_BYTES)
+/*
+ * Under bwrap, a server gets this long between SIGTERM and SIGKILL. It has no file that outlasts
+ * it.
+ */
+#define MCP_STOP_GRACE_MS 500

@@ -1,8 +1,26 @@
-/* An MCP client for Streamable HTTP, which a monitor uses on behalf of a worker. */
+/* An MCP client for Streamable HTTP and stdio, which a monitor uses on behalf of a worker. */
 #pragma once
 
+#include "launch/broker.h"
 #include "mcp/versions.h"
 #include "upstream/upstream.h"
+#include "json/lines.h"
+
+/* A server that speaks stdio, in its sandbox: stdio.c. Starts as { 0 }. */
+struct mcp_program {
+    struct proc proc; /* rts-exec */
+    struct proc_io io;
+    struct line_reader lines;
+    struct broker proxy;
+    struct strv secrets; /* NAME=VALUE, for its environment. No answer may repeat a value. */
+};
+
+/* Starts the server's command, with the secrets that `program` has been given. */
+MUST_CHECK int mcp_program_start(const struct broker_order *order, const struct mcp_server *server,
+                                 struct mcp_program *program, struct rts_err *err);
+bool mcp_program_is_running(const struct mcp_program *program);
+/* Returns when the sandbox and its proxy are gone. The struct can then be used again. */
+void mcp_program_stop(struct mcp_program *program);
 
 /* The exchanges with one server that one call makes. */
 struct mcp {
@@ -13,12 +31,13 @@ struct mcp {
      * after a handshake, or {"refusal"} if it would have neither. They last for the turn.
      */
     jv terms;
+    struct mcp_program *program; /* NULL for HTTP */
 };
 
 void mcp_free(struct mcp *mcp);
 #define AUTO_MCP CLEANUP(mcp_free) struct mcp
 
-/* One message, and what came back: message.c */
+/* One message, and what came back: message.c and reply.c */
 
 struct mcp_message {
     const char *method;
@@ -28,9 +47,9 @@ struct mcp_message {
 
 /* Starts as { 0 }. */
 struct mcp_reply {
-    struct upstream_response http;
-    jv answer;    /* the JSON-RPC response; absent if the body held none */
-    bool matched; /* it has our id; an error from a server's HTTP layer does not */
+    struct upstream_response http; /* over stdio, only the status 200 */
+    jv answer;                     /* the JSON-RPC response; absent if the body held none */
+    bool matched;                  /* it has our id; an error from a server's HTTP layer does not */
 };
 
 void mcp_reply_free(struct mcp_reply *reply);

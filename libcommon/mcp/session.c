@@ -88,11 +88,25 @@ static int shake_hands(struct mcp *mcp, struct rts_err *err)
     return 0;
 }
 
+/*
+ * Over stdio the handshake comes first, because some older servers ignore any other first request,
+ * and some exit. A server that is only modern refuses it, and goes on listening.
+ */
+static int greet_program(struct mcp *mcp, struct rts_err *err)
+{
+    if (shake_hands(mcp, err) < 0)
+        return -1;
+    JV_AUTO refusal = jv_copy(json_peek(mcp->terms, "refusal"));
+    if (!jv_is_valid(refusal) || probe(mcp, err) > 0)
+        return 0;
+    return rts_fail(err, RTS_UPSTREAM, "the handshake failed: %s", json_text(refusal).data);
+}
+
 static int agree_on_terms(struct mcp *mcp, bool may_be_modern, struct rts_err *err)
 {
     remember(mcp, jv_null());
-    int r = may_be_modern ? probe(mcp, err) : 0;
-    if (r < 0 || (r == 0 && shake_hands(mcp, err) < 0))
+    int r = may_be_modern && !mcp->program ? probe(mcp, err) : 0;
+    if (r < 0 || (r == 0 && (mcp->program ? greet_program : shake_hands)(mcp, err) < 0))
         return -1;
     remember(mcp, mcp->terms);
     return 0;

@@ -7,8 +7,8 @@
 #include "model/model.h"
 
 enum { MARK_BYTES = 32 };
-static char mark[MARK_BYTES + 1]; /* which is followed by the image's number, as one digit */
-_Static_assert(RTS_MAX_ATTACHMENTS <= 10, "an image's number is one digit");
+static char mark[MARK_BYTES + 1]; /* which is followed by the image's number, as one letter */
+_Static_assert(RTS_MAX_IMAGES <= 26, "an image's number is one letter");
 
 /* `seen` has a bit for each image that the request has shown already. */
 static int mark_part(const struct images *images, jv *part, unsigned *seen, struct rts_err *err)
@@ -25,8 +25,8 @@ static int mark_part(const struct images *images, jv *part, unsigned *seen, stru
     *seen |= 1U << number;
     if (!*mark)
         random_text(mark, MARK_BYTES, ALPHABET_HEX);
-    JV_AUTO url =
-        json_format("data:%s;base64,%s%d", images->list.items[number].type, mark, (int)number);
+    JV_AUTO url = json_format("data:%s;base64,%s%c", images->list.items[number].type, mark,
+                              (char)('a' + number));
     json_set_take(part, "image_url", JSON_OBJECT_OF("url", url));
     return 0;
 }
@@ -63,13 +63,18 @@ int images_fill(const struct images *images, struct buf *text)
 {
     AUTO_BUF filled = { 0 };
     struct span rest = buf_span(text);
-    const struct image *last = &images->list.items[images->list.len - 1];
-    buf_reserve(&filled, rest.len + (size_t)(last->at + last->length));
+    size_t most = rest.len;
+    LIST_EACH(image, images->list)
+        most += (size_t)image->length;
+    buf_reserve(&filled, most);
     for (const char *found; (found = span_find(rest, span_of(mark)));) {
-        const struct image *image = &images->list.items[found[MARK_BYTES] - '0'];
+        const struct image *image = &images->list.items[found[MARK_BYTES] - 'a'];
         size_t before = (size_t)(found - rest.data), length = (size_t)image->length;
         buf_add(&filled, (struct span){ rest.data, before });
-        if (pread(images->file, buf_reserve(&filled, length), length, image->at) != image->length)
+        if (image->data)
+            memcpy(buf_reserve(&filled, length), image->data, length);
+        else if (pread(images->file, buf_reserve(&filled, length), length, image->at) !=
+                 image->length)
             return -EIO;
         buf_resize(&filled, filled.len + length);
         rest = span_from(rest, before + MARK_BYTES + 1);

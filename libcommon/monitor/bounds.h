@@ -9,3 +9,5 @@
 #define MONITOR_MAX_AUDITED_REFUSALS 256
 /* How long a call that has been cancelled may take to tell the worker so. */
 #define MONITOR_LAST_WORD_MS 200
+/* The images in all of a turn's tool results, in base64. */
+#define MONITOR_MAX_RESULT_IMAGES_BYTES MIB(16)

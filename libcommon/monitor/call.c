@@ -27,15 +27,12 @@ int call_ask_host(struct call *call, jv question, jv *ret, struct rts_err *err)
     return host_ask(&monitor->host, question, &monitor->caller, call->deadline, ret, err);
 }
 
-/* `name` is what the host is asked for, if the secret comes from the host. */
-static int read_secret(struct call *call, const struct secret *secret, const char *name,
-                       const struct endpoint *endpoint, struct buf *ret, struct rts_err *err)
+int call_read_secret(struct call *call, const struct secret *secret, jv question, struct buf *ret,
+                     struct rts_err *err)
 {
     if (secret->source != SECRET_HOST || !call->monitor->has_host)
         return secret_read(secret, &call->monitor->caller, call->deadline, ret, err);
 
-    JV_AUTO question =
-        JSON_OBJECT_OF("call", name, "server", endpoint->server, "model", endpoint->fallback);
     JV_AUTO answer = jv_invalid();
     if (call_ask_host(call, question, &answer, err) < 0)
         return err->code == RTS_TIMEOUT ? -1 : rts_blame(err, RTS_NO_CREDENTIAL, "from the host");
@@ -44,6 +41,15 @@ static int read_secret(struct call *call, const struct secret *secret, const cha
     if (secret_accept(json_get_text(answer, "value"), ret, err) < 0)
         return rts_context(err, "the host's answer");
     return 0;
+}
+
+/* `name` is what the host is asked for, if the secret comes from the host. */
+static int read_secret(struct call *call, const struct secret *secret, const char *name,
+                       const struct endpoint *endpoint, struct buf *ret, struct rts_err *err)
+{
+    JV_AUTO question =
+        JSON_OBJECT_OF("call", name, "server", endpoint->server, "model", endpoint->fallback);
+    return call_read_secret(call, secret, question, ret, err);
 }
 
 int call_open_upstream(struct call *call, const struct endpoint *endpoint, struct upstream *ret,
@@ -113,16 +119,7 @@ static int open_model(void *context, const struct endpoint *endpoint, struct ups
 struct model_call call_model(struct call *call)
 {
     struct monitor *monitor = call->monitor;
-    return (struct model_call){ monitor->job,    &monitor->plan->request.images,
+    return (struct model_call){ monitor->job,    &monitor->images,
                                 &monitor->model, { reserve, settle, call },
                                 open_model,      monitor->max_output_tokens };
-}
-
-int call_open_mcp(struct call *call, const struct mcp_server *server, struct mcp *ret,
-                  struct rts_err *err)
-{
-    jv *sessions = &call->monitor->sessions;
-    *ret = (struct mcp){ .sessions = sessions,
-                         .terms = jv_copy(json_peek(*sessions, server->endpoint.server)) };
-    return call_open_upstream(call, &server->endpoint, &ret->upstream, err);
 }

@@ -35,8 +35,13 @@ struct monitor {
     jv records;  /* of the calls to the guests' docs, file and shell tools */
     jv failure;  /* of the last model call, if that failed */
     struct model_memory model;
-    struct buf shown; /* the part of a reply that the host has been streamed */
-    jv sessions;      /* with MCP servers, by their names */
+    struct buf shown;     /* the part of a reply that the host has been streamed */
+    struct images images; /* the request's, and then those in tools' results */
+    jv image_data;        /* which holds the latter */
+
+    /* MCP servers */
+    jv sessions, described;       /* by the servers' names */
+    struct mcp_program *programs; /* one for each of the job's servers, once any has been started */
 };
 
 struct call {
@@ -66,6 +71,10 @@ MUST_CHECK int call_check_claim(struct call *call, struct rts_err *err);
 /* Asks the host, as host_ask does. Fails as bad_config if there is none. */
 MUST_CHECK int call_ask_host(struct call *call, jv question, jv *ret, struct rts_err *err);
 
+/* Reads a secret. If it comes from the host, `question` is what the host is asked. */
+MUST_CHECK int call_read_secret(struct call *call, const struct secret *secret, jv question,
+                                struct buf *ret, struct rts_err *err);
+
 /* Reads the endpoint's secrets, anew for each call. */
 MUST_CHECK int call_open_upstream(struct call *call, const struct endpoint *endpoint,
                                   struct upstream *ret, struct rts_err *err);
@@ -76,17 +85,39 @@ struct model_client call_model_client(struct call *call, const struct upstream *
 /* The same, for a call with retries and fallbacks. Each endpoint gets a call's time. */
 struct model_call call_model(struct call *call);
 
-/* Prepares to talk to one of the job's servers, in this turn's session. Nothing is sent. */
-MUST_CHECK int call_open_mcp(struct call *call, const struct mcp_server *server, struct mcp *ret,
-                             struct rts_err *err);
+/* MCP servers: servers.c */
+
+/* Calls a tool of the permit's server, and gives the JSON-RPC response. */
+MUST_CHECK int call_mcp_tool(struct call *call, jv params, jv *ret, struct rts_err *err);
+
+/* Asks a server for all of its tools, as mcp_catalog gives them. */
+MUST_CHECK int call_list_tools(struct call *call, const struct mcp_server *server, jv *ret,
+                               struct rts_err *err);
+
+/* Ends the turn's sessions with MCP servers, and stops those that it has started. */
+void monitor_end_sessions(struct monitor *monitor);
+
+/* Pinned tools: pins.c */
+
+/*
+ * Gives the server's granted tools as MCP lists them, under the names that the worker knows. The
+ * server is asked only if a tool has no pin yet. One that it does not have is left out, with a
+ * warning. After a failure, *ret still has the tools that are known.
+ */
+MUST_CHECK int call_describe_tools(struct call *call, const struct mcp_server *server, jv *ret,
+                                   struct rts_err *err);
+
+/* The server's pins, by its own names for the tools. */
+MUST_CHECK int pins_read(const struct plan *plan, const struct mcp_server *server, jv *ret,
+                         struct rts_err *err);
+/* Applies pins_add or pins_replace to them, and gives them as they then are. */
+MUST_CHECK int pins_write(const struct plan *plan, const struct mcp_server *server,
+                          store_change_fn *change, jv tools, jv *ret, struct rts_err *err);
 
 /* Tools: tool.c */
 
 /* Counts a call of a tool, and tells the host of it. */
 void call_announce_tool(struct call *call, const char *name);
-
-/* Calls a tool of the permit's server, and gives the JSON-RPC response. */
-MUST_CHECK int call_mcp_tool(struct call *call, jv params, jv *ret, struct rts_err *err);
 
 /* {"text", "refused":true?} */
 jv tool_answer(struct span text, bool refused);

@@ -35,6 +35,7 @@ struct monitor monitor_make(const struct broker_order *order, const struct grant
         .max_output_tokens = order->max_output_tokens ?: order->job->max_output_tokens,
         .has_host = order->has_host,
         .host = HOST_ON_STDIO,
+        .images = order->plan->request.images,
     };
 }
 
@@ -47,7 +48,11 @@ void monitor_free(struct monitor *monitor)
     jv_free(monitor->model.learned);
     jv_free(monitor->model.foreign_calls);
     buf_free(&monitor->shown);
+    if (jv_is_valid(monitor->image_data))
+        free(monitor->images.list.items);
+    jv_free(monitor->image_data);
     jv_free(monitor->sessions);
+    jv_free(monitor->described);
     *monitor = (struct monitor){ 0 };
 }
 
@@ -58,7 +63,7 @@ static int check_server(const struct job *job, const struct mcp_server *server, 
         if (mcp_header_check_schema(json_peek(tool->spec, "parameters"), err) < 0)
             return rts_context(err, "mcp[%zu]: tools[%zu].parameters", index,
                                (size_t)(tool - server->tools.items));
-    if (upstream_check(&server->endpoint, err) == 0)
+    if (server->command || upstream_check(&server->endpoint, err) == 0)
         return 0;
     if (job->kind == JOB_TURN)
         return rts_context(err, "mcp[%zu]", index);
@@ -249,20 +254,6 @@ int monitor_answer(struct monitor *monitor, const struct note *note, struct rts_
     else if (call.reply == REPLY_NONE)
         IGNORE(reply_value(&call, 200, answer, &untaken));
     return r;
-}
-
-void monitor_end_sessions(struct monitor *monitor)
-{
-    struct call call = { monitor, deadline_in(MONITOR_FINISH_MS) };
-    struct rts_err ignored = { 0 };
-    cancel_hold();
-    LIST_EACH(server, monitor->job->servers) {
-        AUTO_MCP mcp = { 0 };
-        if (json_has(json_peek(monitor->sessions, server->endpoint.server), "session") &&
-            call_open_mcp(&call, server, &mcp, &ignored) == 0)
-            mcp_send_farewell(&mcp);
-    }
-    cancel_release();
 }
 
 void monitor_audit_flood(struct monitor *monitor, struct rts_err *err)

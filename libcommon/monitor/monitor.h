@@ -42,9 +42,6 @@ void monitor_refuse(struct monitor *monitor, const struct note *note, struct ref
 MUST_CHECK int monitor_answer(struct monitor *monitor, const struct note *note,
                               struct rts_err *err);
 
-/* Ends the turn's sessions with MCP servers. */
-void monitor_end_sessions(struct monitor *monitor);
-
 /* Writes one line to the audit log for the refusals that got none. */
 void monitor_audit_flood(struct monitor *monitor, struct rts_err *err);
 

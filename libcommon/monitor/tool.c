@@ -15,22 +15,6 @@ void call_announce_tool(struct call *call, const char *name)
         host_tell(&call->monitor->host, event);
 }
 
-int call_mcp_tool(struct call *call, jv params, jv *ret, struct rts_err *err)
-{
-    /* Rebuilding the request has made sure that the server has a tool of this name. */
-    const struct tool *tool = call->permit->server->tools.items;
-    while (!str_eq(tool->name, json_get_str(params, "name")))
-        tool++;
-    call_announce_tool(call, tool->name);
-    JV_AUTO remote = jv_copy(params);
-    json_set(&remote, "name", tool->remote_name);
-    AUTO_MCP mcp = { 0 };
-    if (call_open_mcp(call, call->permit->server, &mcp, err) < 0 ||
-        mcp_call_tool(&mcp, remote, json_peek(tool->spec, "parameters"), ret, err) < 0)
-        return rts_context(err, "%s", tool->name);
-    return 0;
-}
-
 jv tool_answer(struct span text, bool refused)
 {
     return JSON_OBJECT_OF("text", text, "refused", refused ? jv_true() : jv_invalid());

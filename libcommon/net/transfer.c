@@ -50,8 +50,9 @@ CURLM *transfer_multi(void)
 {
     /* Whoever can set our environment must not get the TLS keys written to a file. */
     unsetenv("SSLKEYLOGFILE");
-    if (!multi && curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK)
-        multi = curl_multi_init();
+    /* By default it keeps four connections, and MCP servers' would crowd out the model's. */
+    if (!multi && curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK && (multi = curl_multi_init()))
+        curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, 32L);
     return multi;
 }
 

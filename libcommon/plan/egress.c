@@ -146,7 +146,7 @@ static int refine_header_value(jv *value, struct rts_err *err)
                          "prefix: must be one short line of printable ASCII", err);
 }
 
-static int refine_headers(jv *headers, struct rts_err *err)
+int config_refine_headers(jv *headers, struct rts_err *err)
 {
     JV_AUTO seen = jv_object();
     JSON_EACH(it, *headers) {
@@ -156,7 +156,7 @@ static int refine_headers(jv *headers, struct rts_err *err)
                             "each key must be a header's name, such as authorization");
         change_case(&name, tolower);
         if (egress_is_hop_header(json_str(name)))
-            return rts_fail(err, RTS_BAD_REQUEST, "cannot set %s, which the proxy decides",
+            return rts_fail(err, RTS_BAD_REQUEST, "cannot set %s, which rts decides",
                             json_str(name));
         if (json_has(seen, json_str(name)))
             return rts_fail(err, RTS_BAD_REQUEST, "has %s twice", json_str(name));
@@ -176,7 +176,7 @@ static const struct field channel = { .type = F_STRING, .refine = channel_refine
 
 static const struct field rule_keys[] = {
     { "host", F_STRING, .required = true, .max = MAX_HOST_CHARS, .refine = refine_host },
-    { "headers", F_OBJECT, .max = MAX_HEADERS, .item = &header, .refine = refine_headers },
+    { "headers", F_OBJECT, .max = MAX_HEADERS, .item = &header, .refine = config_refine_headers },
     { "ports", F_ARRAY, .min = 1, .item = &port },
     { "allowHttp", F_BOOL, .fallback = "false" },
     { "methods", F_ARRAY, .min = 1, .item = &method },

@@ -61,20 +61,8 @@ const struct field config_files_keys[] = {
     { 0 },
 };
 
-static int refine_variables(jv *value, struct rts_err *err)
-{
-    JSON_EACH(it, *value) {
-        const char *name = json_str(it.key);
-        if (!name || !*name || strchr(ALPHABET_DIGITS, *name) ||
-            name[strspn(name, ALPHABET_ALNUM "_")])
-            return rts_fail(err, RTS_BAD_REQUEST, "\"%.64s\" is not a variable's name",
-                            json_text(it.key).data);
-    }
-    return 0;
-}
-
 static const struct field variable = { .type = F_STRING, .max = KIB(8) };
-static const struct field limits[] = {
+const struct field config_exec_limits[] = {
     CONFIG_LIMITS(512, 128),
     { "openFiles", F_INT, .min = 256, .max = MIB(1), .fallback = "4096" },
     { 0 },
@@ -87,31 +75,18 @@ const struct field config_shell_keys[] = {
     { "allowRegex", F_ARRAY, .item = &word },
     { "deny", F_ARRAY, .item = &word },
     { "waive", F_ARRAY, .item = &word },
-    { "env", F_OBJECT, .item = &variable, .refine = refine_variables },
+    { "env", F_OBJECT, .item = &variable, .refine = config_refine_variables },
     { "defaultTimeoutMs", F_INT, .min = 1, .max = 600000, .fallback = "30000" },
     { "maxTimeoutMs", F_INT, .min = 1, .max = 600000, .fallback = "600000" },
     { "image", F_STRING, .refine = config_refine_image },
-    { "limits", F_OBJECT, .fields = limits, .fallback = "{}" },
+    { "limits", F_OBJECT, .fields = config_exec_limits, .fallback = "{}" },
     { 0 },
 };
 
-/* Collects the path of every secret that is given as {"file": PATH}, at any depth of `value`. */
-static void add_secret_files(jv value, struct strv *into)
-{
-    if (json_get_str(value, "file"))
-        strv_add(into, json_get_str(value, "file"));
-    JSON_EACH(it, value)
-        if (!str_in(json_str(it.key), STR_LIST("parameters", "modelParams", "env")))
-            add_secret_files(it.value, into);
-}
-
-static int check_roots(const struct plan *plan, const char *config_path, struct rts_err *err)
+static int check_roots(const struct plan *plan, struct rts_err *err)
 {
     AUTO_STRV private = { 0 };
-    STRV_ADD(&private, plan->run_root, plan->workspace_root, plan->state_file, config_path);
-    STRV_ADD(&private, plan->audit_log); /* a list ends at NULL, so each of these needs its own */
-    STRV_ADD(&private, plan->pi.dir);
-    add_secret_files(plan->config, &private);
+    config_private_paths(plan, &private);
     LIST_EACH(each, plan->docs.roots) {
         AUTO_CLOSE int fd = toolspec_open_docs_root(each->path, strv_list(&private), err);
         if (fd < 0)
@@ -144,13 +119,12 @@ static int check_shell(const struct plan *plan, struct rts_err *err)
     return 0;
 }
 
-int config_check_guest_tools(const struct plan *plan, const char *config_path, struct rts_err *err)
+int config_check_guest_tools(const struct plan *plan, struct rts_err *err)
 {
     static const char *const sections[] = {
         [TOOL_DOCS] = "docs", [TOOL_FILES] = "files", [TOOL_SHELL] = "shell"
     };
-    if (check_roots(plan, config_path, err) < 0 ||
-        (plan->shell.enabled && check_shell(plan, err) < 0))
+    if (check_roots(plan, err) < 0 || (plan->shell.enabled && check_shell(plan, err) < 0))
         return -1;
     LIST_EACH(tool, plan->job.tools)
         if (sections[tool->kind] &&

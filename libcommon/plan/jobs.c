@@ -7,11 +7,10 @@
 const struct job egress_job = { JOB_EGRESS };
 
 static const char *const *const settings_of[] = {
-    [JOB_TURN] =
-        STR_LIST("model", "modelUrl", "modelApi", "vision", "streaming", "fallbacks", "apiKey",
-                 "apiKeyHeader", "tokenLimitField", "modelParams", "proxy", "proxyAuth", "tools",
-                 "mcp", "docs", "files", "shell", "maxCalls", "maxOutputTokens", "quotas", "prices",
-                 "driver", "workspaceRoot", "store"),
+    [JOB_TURN] = STR_LIST("model", "modelUrl", "modelApi", "vision", "streaming", "fallbacks",
+                          "apiKey", "apiKeyHeader", "tokenLimitField", "modelParams", "proxy",
+                          "proxyAuth", "tools", "mcp", "docs", "files", "shell", "maxCalls",
+                          "maxOutputTokens", "quotas", "prices", "workspaceRoot", "store"),
     [JOB_PRECHECK] = STR_LIST("precheck"),
     [JOB_PI] = STR_LIST("pi", "proxy", "proxyAuth", "quotas", "prices", "store"),
     [JOB_EGRESS] = STR_LIST(NULL),
@@ -32,6 +31,24 @@ static jv egress_of_channel(const struct plan *plan)
     return section;
 }
 
+/* A server's proxy knows only that server's rules, which become rules for the turn's channel. */
+static jv egress_of_server(const struct mcp_server *server, const char *channel)
+{
+    jv section = jv_copy(server->egress);
+    JV_AUTO given = jv_copy(json_peek(section, "rules"));
+    JV_AUTO channels = channel ? json_from_strings(STR_LIST(channel)) : jv_invalid();
+    JV_AUTO rules = jv_array();
+    JSON_EACH(it, json_peek(section, "allow"))
+        json_push_take(&given, JSON_OBJECT_OF("host", it.value));
+    JSON_EACH(it, given)
+        if (!json_has(it.value, "channels") ||
+            json_contains(json_peek(it.value, "channels"), channel))
+            json_push_take(&rules, json_with(jv_copy(it.value), "channels", jv_copy(channels)));
+    json_delete(&section, "allow");
+    json_set(&section, "rules", rules);
+    return section;
+}
+
 static jv describe_request(const struct plan *plan)
 {
     const struct turn_request *request = &plan->request;
@@ -47,9 +64,9 @@ static jv describe_request(const struct plan *plan)
 
 jv plan_export(const struct plan *plan, const struct job *job)
 {
-    JV_AUTO config =
-        json_pick(plan->config, STR_LIST("runRoot", "stateFile", "auditLog", "caFile", "allowHttp",
-                                         "timeZone", "quotaTimeZone", "callTimeoutMs"));
+    JV_AUTO config = json_pick(plan->config, STR_LIST("runRoot", "stateFile", "auditLog", "caFile",
+                                                      "allowHttp", "timeZone", "quotaTimeZone",
+                                                      "callTimeoutMs", "turnTimeoutMs", "driver"));
     JV_AUTO own = json_pick(plan->config, settings_of[job->kind]);
     json_extend(&config, own);
     const char *scope = config_find_override(plan->config, plan->request.caller.channel);
@@ -57,7 +74,10 @@ jv plan_export(const struct plan *plan, const struct job *job)
     if (scope)
         json_set_take(&config, "channels",
                       JSON_OBJECT_OF(scope, json_give(json_pick(override, STR_LIST("quotas")))));
-    if (job->kind == JOB_EGRESS || (job->kind == JOB_TURN && plan->shell.enabled))
+    if (job->server)
+        json_set_take(&config, "egress",
+                      egress_of_server(job->server, plan->request.caller.channel));
+    else if (job->kind == JOB_EGRESS || (job->kind == JOB_TURN && plan->shell.enabled))
         json_set_take(&config, "egress", egress_of_channel(plan));
     return JSON_OBJECT_OF("config", config, "kind", (int64_t)job->kind, "profile", job->profile,
                           "caller", json_give(describe_request(plan)));
@@ -88,34 +108,16 @@ const struct job *plan_find_profile(const struct plan *plan, const char *name)
     return NULL;
 }
 
-const struct mcp_server *job_find_server(const struct job *job, const char *name)
-{
-    LIST_EACH(server, job->servers)
-        if (str_eq(server->endpoint.server, name))
-            return server;
-    return NULL;
-}
-
 static void add_variable(struct secret secret, struct strv *into)
 {
     if (secret.source == SECRET_ENV)
         strv_add(into, secret.where);
 }
 
-/* A secret is an object with "env", wherever it stands in the config. */
-static void add_every_variable(jv value, struct strv *into)
-{
-    if (json_get_str(value, "env"))
-        strv_add(into, json_get_str(value, "env"));
-    JSON_EACH(it, value)
-        if (!str_in(json_str(it.key), STR_LIST("parameters", "modelParams", "env")))
-            add_every_variable(it.value, into);
-}
-
 void plan_secret_variables(const struct plan *plan, const struct job *job, struct strv *into)
 {
-    if (!job) {
-        add_every_variable(plan->file.content, into);
+    if (!job || job->server) {
+        config_find_secrets(job ? job->server->egress : plan->file.content, "env", into);
         return;
     }
     add_variable(job->model.endpoint.key, into);
@@ -127,6 +129,9 @@ void plan_secret_variables(const struct plan *plan, const struct job *job, struc
     LIST_EACH(server, job->servers) {
         add_variable(server->endpoint.key, into);
         add_variable(server->endpoint.proxy_login, into);
+        LIST_EACH(variable, server->env)
+            add_variable(variable->secret, into);
+        config_find_secrets(server->egress, "env", into);
     }
     /* A turn's broker starts the proxy for the guests' shell. */
     if (job->kind == JOB_EGRESS || (job->kind == JOB_TURN && plan->shell.enabled))
@@ -141,16 +146,17 @@ void plan_turn_variables(const struct plan *plan, struct strv *into)
     jv config = plan->file.content;
     JV_AUTO own =
         json_pick(config, STR_LIST("apiKey", "proxyAuth", "fallbacks", "mcp", "channels"));
-    add_every_variable(own, into);
+    config_find_secrets(own, "env", into);
     JSON_EACH(it, json_peek(json_peek(config, "egress"), "rules"))
         if (json_has(it.value, "channels"))
-            add_every_variable(it.value, into);
+            config_find_secrets(it.value, "env", into);
 }
 
 static int each_command(jv value, plan_command_fn *visit, struct rts_err *err)
 {
     const char *name = json_str(json_at(json_peek(value, "command"), 0));
-    if (name && visit(name, err) < 0)
+    /* An MCP server's program is looked for inside its sandbox. */
+    if (name && !json_has(value, "tools") && visit(name, err) < 0)
         return -1;
     JSON_EACH(it, value) {
         const char *key = json_str(it.key);

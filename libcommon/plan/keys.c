@@ -59,7 +59,7 @@ const struct field config_keys[] = {
     { "timeZone", F_STRING, .fallback = "\"UTC\"", .refine = config_refine_time_zone },
     { "tools", F_ARRAY, .item = &config_tool, .fallback = "[]", .refine = config_refine_unique },
     { "mcp", F_ARRAY, .item = &config_mcp_server, .fallback = "[]",
-      .refine = config_refine_unique },
+      .refine = config_refine_sealed_servers },
 
     /* The guests' tools */
     { "docs", F_OBJECT, .fields = config_docs_keys },

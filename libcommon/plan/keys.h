@@ -4,7 +4,7 @@
 #include "plan/plan.h"
 
 extern const struct field config_keys[];
-extern const struct field config_tool, config_mcp_server, config_quota, config_price;
+extern const struct field config_tool, config_quota, config_price;
 
 int config_refine_prompt(jv *value, struct rts_err *err);
 
@@ -45,9 +45,6 @@ const char *config_find_override(jv config, const char *channel);
 /* The "precheck" section: precheck.c */
 extern const struct field config_precheck_keys[];
 MUST_CHECK int config_narrow_precheck(jv *config, jv servers, bool from_host, struct rts_err *err);
-/* An MCP server whose tools are only listed by name, as prechecks and Pi have them. */
-extern const struct field config_listed_server;
-
 /* The "pi" section. Once the places are settled, so is what depends on other keys: pi.c */
 extern const struct field config_pi_keys[];
 MUST_CHECK int config_settle_pi(jv *config, struct rts_err *err);
@@ -57,6 +54,23 @@ MUST_CHECK int config_find_pi(jv *config, struct rts_err *err);
 int config_refine_parameters(jv *schema, struct rts_err *err);
 int config_refine_answerer(jv *value, struct rts_err *err);
 #define CONFIG_NO_PARAMETERS "{\"type\":\"object\",\"properties\":{}}"
+/* clang-format off */
+#define CONFIG_TOOL_KEYS \
+    { "name", F_STRING, .required = true, .refine = config_refine_name }, \
+    { "description", F_TEXT, .required = true }, \
+    { "parameters", F_OBJECT, .fallback = CONFIG_NO_PARAMETERS, .refine = config_refine_parameters }, \
+    { "maxResultBytes", F_INT, .min = 1, .max = RTS_MAX_CONTEXT_JSON_BYTES }
+/* clang-format on */
+
+/*
+ * A list of MCP servers, in any section; and the sealed agent's, whose names a model gets:
+ * servers.c
+ */
+int config_refine_servers(jv *value, struct rts_err *err);
+int config_refine_sealed_servers(jv *value, struct rts_err *err);
+extern const struct field config_mcp_server;
+/* What takes the whole config to judge, once its places are settled. */
+MUST_CHECK int config_check_servers(const struct plan *plan, struct rts_err *err);
 
 /* The "bot" section: bot.c */
 extern const struct field config_bot_keys[];
@@ -67,12 +81,15 @@ MUST_CHECK int config_settle_serve(jv *config, struct rts_err *err);
 
 /* The "egress" section: egress.c */
 extern const struct field config_egress_keys[];
+/* An object whose keys are names of headers that an operator may set. */
+int config_refine_headers(jv *headers, struct rts_err *err);
 
 /* The "docs", "files" and "shell" sections: guest_tools.c */
 extern const struct field config_docs_keys[], config_files_keys[], config_shell_keys[];
+/* The "limits" of a sandbox that rts-exec makes. */
+extern const struct field config_exec_limits[];
 /* What takes the whole config to judge, once its places are settled. */
-MUST_CHECK int config_check_guest_tools(const struct plan *plan, const char *config_path,
-                                        struct rts_err *err);
+MUST_CHECK int config_check_guest_tools(const struct plan *plan, struct rts_err *err);
 
 /* Field refinements: values.c */
 
@@ -101,6 +118,12 @@ int config_refine_secret(jv *value, struct rts_err *err);
 /* The same, but for {"host":true}. */
 int config_refine_own_secret(jv *value, struct rts_err *err);
 
+/* An object whose keys are names of environment variables. */
+int config_refine_variables(jv *value, struct rts_err *err);
+
+/* Appends the variable ("env") or the path ("file") of each secret in `value`, at any depth. */
+void config_find_secrets(jv value, const char *source, struct strv *into);
+
 /* The rows of a "limits" object with these defaults. */
 /* clang-format off */
 #define CONFIG_LIMITS(memory_mb, pids) \
@@ -121,5 +144,7 @@ MUST_CHECK int config_check_quotas(const struct plan *plan, struct rts_err *err)
 
 /* Fills in and checks "runRoot", "workspaceRoot" and "stateFile": places.c */
 MUST_CHECK int config_settle_places(jv *config, struct rts_err *err);
+/* Appends the paths that no sandbox may see: those three, the config, the audit log and secrets. */
+void config_private_paths(const struct plan *plan, struct strv *into);
 /* The directory that `key` names must be private, if it exists. */
 MUST_CHECK int config_check_private(const char *path, const char *key, struct rts_err *err);

@@ -70,11 +70,10 @@ static int check_has_model(jv config, enum plan_need need, struct rts_err *err)
     return 0;
 }
 
-/* Finds what would make the worker fail, or the broker refuse it, on every turn. */
-static int check_turn_fits(struct plan *plan, struct rts_err *err)
+int plan_check_tools_fit(const struct plan *plan, jv servers, size_t *ret_bytes,
+                         struct rts_err *err)
 {
     JV_AUTO tools = offer_tool_specs(plan->job.tools);
-    JV_AUTO servers = offer_server_specs(&plan->job);
     JV_AUTO functions = chat_functions(tools, servers);
     size_t size = json_size(functions);
     if (json_len(functions) > RTS_MAX_TOOLS || size > RTS_MAX_TOOLS_JSON_BYTES)
@@ -87,6 +86,17 @@ static int check_turn_fits(struct plan *plan, struct rts_err *err)
         return rts_fail(err, RTS_BAD_CONFIG,
                         "maxContextBytes: the prompt, the tools and a short message need %zu",
                         needed);
+    *ret_bytes = needed;
+    return 0;
+}
+
+/* Finds what would make the worker fail, or the broker refuse it, on every turn. */
+static int check_turn_fits(struct plan *plan, struct rts_err *err)
+{
+    JV_AUTO servers = offer_server_specs(&plan->job);
+    size_t needed;
+    if (plan_check_tools_fit(plan, servers, &needed, err) < 0)
+        return -1;
     plan->least_context_bytes = (int64_t)needed;
     config_fit_context_to_quotas(plan);
     return 0;
@@ -142,10 +152,11 @@ int config_apply(struct plan *plan, jv written, struct rts_err *err)
     json_set(&plan->config, "uid", geteuid());
     json_set(&plan->config, "gid", getegid());
     plan_resolve(plan);
-    if (config_check_quotas(plan, err) < 0 || check_turn_fits(plan, err) < 0)
+    if (config_check_quotas(plan, err) < 0 || config_check_servers(plan, err) < 0 ||
+        check_turn_fits(plan, err) < 0)
         return -1;
     /* Only a turn needs these, so a missing docs root does not stop routing or backups. */
-    return plan->need < PLAN_MODEL ? 0 : config_check_guest_tools(plan, plan->file.path, err);
+    return plan->need < PLAN_MODEL ? 0 : config_check_guest_tools(plan, err);
 }
 
 int plan_make(const struct config_file *file, enum plan_need need, struct plan *ret,

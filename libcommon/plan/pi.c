@@ -117,8 +117,8 @@ const struct field config_pi_keys[] = {
     /* The agent */
     { "tools", F_ARRAY, .max = RTS_MAX_TOOLS, .item = &tool, .fallback = "[]",
       .refine = config_refine_unique },
-    { "mcp", F_ARRAY, .item = &config_listed_server, .fallback = "[]",
-      .refine = config_refine_unique },
+    { "mcp", F_ARRAY, .item = &config_mcp_server, .fallback = "[]",
+      .refine = config_refine_servers },
     { "allowHttpMcp", F_BOOL, .fallback = "false" },
     { "memory", F_OBJECT, .fields = memory_keys, .refine = config_refine_answerer },
     { "effort", F_ANY, .fallback = "\"medium\"", .refine = refine_effort },

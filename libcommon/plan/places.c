@@ -86,3 +86,11 @@ int config_settle_places(jv *config, struct rts_err *err)
     json_set(config, "stateFile", state);
     return 0;
 }
+
+void config_private_paths(const struct plan *plan, struct strv *into)
+{
+    STRV_ADD(into, plan->run_root, plan->workspace_root, plan->state_file, plan->file.path);
+    STRV_ADD(into, plan->audit_log); /* a list ends at NULL, so each of these needs its own */
+    STRV_ADD(into, plan->pi.dir);
+    config_find_secrets(plan->config, "file", into);
+}

@@ -21,8 +21,9 @@ struct endpoint {
     const char *url, *key_header, *proxy, *ca_file;
     struct secret key, proxy_login;
     bool allows_http;
-    const char *server;   /* an MCP server's name */
-    const char *fallback; /* the name of a fallback's model */
+    const char *const *headers; /* "Name: value", for each request */
+    const char *server;         /* an MCP server's name */
+    const char *fallback;       /* the name of a fallback's model */
     /* The config's names for `url`, `key` and `allows_http`, for messages. */
     const char *url_setting, *key_setting, *http_setting;
 };
@@ -48,15 +49,42 @@ struct tool {
 };
 typedef LIST_OF(struct tool) tool_list;
 
+/* Whether the model is told what the tool's server has said of it, and not what the config says. */
+static inline bool tool_is_pinned(const struct tool *tool)
+{
+    return tool->kind == TOOL_MCP && !json_has(tool->spec, "description");
+}
+
+struct sandbox_plan {
+    const char *image;
+    const char *const *entrypoint;
+    int64_t memory_mb, pids, open_files;
+    double cpus;
+    const char *require; /* "cgroup", "none" or NULL */
+};
+
+struct server_variable {
+    const char *name, *value; /* the value is NULL if it is a secret */
+    struct secret secret;
+};
+
 struct mcp_server {
-    struct endpoint endpoint;
+    struct endpoint endpoint; /* which has no URL if there is a command */
     tool_list tools;
+    jv address; /* the URL or the command, as the config has it */
+
+    /* A server that speaks stdio, in a sandbox of its own */
+    const char *const *command, *const *mounts;
+    LIST_OF(struct server_variable) env;
+    struct sandbox_plan sandbox;
+    jv egress; /* its own "egress" section, or absent */
 };
 
 /* All that one broker may do for its worker. */
 struct job {
     enum job_kind { JOB_TURN, JOB_PRECHECK, JOB_PI, JOB_EGRESS, JOB_STORE } kind;
-    const char *profile; /* of a JOB_PI */
+    const char *profile;             /* of a JOB_PI */
+    const struct mcp_server *server; /* of a JOB_EGRESS that serves one, and not a guest */
     struct model model;
     LIST_OF(struct model) fallbacks;
     tool_list tools;
@@ -78,14 +106,6 @@ struct quota_plan {
 
 /* Whether "only" and "except" let the quota apply to this caller. quotas.c */
 bool quota_applies(const struct quota_plan *quota, const struct caller *caller);
-
-struct sandbox_plan {
-    const char *image;
-    const char *const *entrypoint;
-    int64_t memory_mb, pids, open_files;
-    double cpus;
-    const char *require; /* "cgroup", "none" or NULL */
-};
 
 struct docs_root {
     const char *name, *path;
@@ -259,6 +279,10 @@ MUST_CHECK int plan_make(const struct config_file *file, enum plan_need need, st
 /* Applies a channel's overrides to a plan that has none yet, and offers the tools that it has. */
 MUST_CHECK int plan_take_channel(struct plan *plan, const char *channel, struct rts_err *err);
 
+/* Fails as bad_config unless the tools fit in a request, with these of MCP servers among them. */
+MUST_CHECK int plan_check_tools_fit(const struct plan *plan, jv servers, size_t *ret_bytes,
+                                    struct rts_err *err);
+
 /* Whether "channels" has an entry for this one. */
 bool plan_differs_in(const struct plan *plan, const char *channel);
 
@@ -326,6 +350,12 @@ void egress_warn_of_rules(const struct plan *plan, struct rts_err *err);
 /* Whether a rule is for `channel`, which is NULL for the operator's own commands. */
 bool egress_rule_is_for(const struct egress_rule *rule, const char *channel);
 
+/* MCP servers: servers.c */
+
+/* Whether the job has a server that runs in a sandbox, and whether it has a tool that is pinned. */
+bool job_has_commands(const struct job *job);
+bool job_has_pins(const struct job *job);
+
 /* The server of this name in `job`, or NULL. */
 const struct mcp_server *job_find_server(const struct job *job, const char *name);
 
@@ -339,5 +369,5 @@ MUST_CHECK int plan_narrow_precheck(struct plan *plan, jv servers, bool from_hos
 /* Makes the server at `url` the sealed agent's only one, for listing its tools. */
 MUST_CHECK int plan_use_server(struct plan *plan, const char *url, struct rts_err *err);
 
-/* Checks a tool that a server has listed, as an entry of the config would be checked. tools.c */
+/* Checks a tool that a server has listed, as an entry of the config would be checked. */
 MUST_CHECK int plan_check_mcp_tool(jv *entry, struct rts_err *err);

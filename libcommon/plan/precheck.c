@@ -15,21 +15,6 @@ static const struct field tool = {
     .refine = config_refine_dotted_word,
 };
 
-/* clang-format off */
-#define SERVER_NAME { "name", F_STRING, .required = true, .min = 1, .max = 100, .refine = config_refine_word }
-/* clang-format on */
-
-static const struct field server_keys[] = {
-    SERVER_NAME,
-    { "url", F_STRING, .required = true, .refine = config_refine_url },
-    { "tools", F_ARRAY, .required = true, .item = &tool },
-    { "token", F_ANY, .refine = config_refine_secret },
-    { "tokenHeader", F_STRING, .refine = config_refine_header_name },
-    { "proxy", F_STRING, .refine = config_refine_url },
-    { "proxyAuth", F_ANY, .refine = config_refine_secret },
-    { 0 },
-};
-
 /* A request must not make us read a file or a variable, or run a command. */
 static int refine_host_token(jv *value, struct rts_err *err)
 {
@@ -39,7 +24,7 @@ static int refine_host_token(jv *value, struct rts_err *err)
 }
 
 static const struct field requested_keys[] = {
-    SERVER_NAME,
+    { "name", F_STRING, .required = true, .min = 1, .max = 100, .refine = config_refine_word },
     { "url", F_STRING, .refine = config_refine_url },
     { "tools", F_ARRAY, .required = true, .item = &tool },
     { "token", F_ANY, .refine = refine_host_token },
@@ -51,12 +36,11 @@ static const struct field requested_server = {
     .fields = requested_keys,
 };
 
-const struct field config_listed_server = { .type = F_OBJECT, .fields = server_keys };
 static const struct field limits[] = { CONFIG_LIMITS(256, 32), { 0 } };
 
 const struct field config_precheck_keys[] = {
-    { "servers", F_ARRAY, .item = &config_listed_server, .fallback = "[]",
-      .refine = config_refine_unique },
+    { "servers", F_ARRAY, .item = &config_mcp_server, .fallback = "[]",
+      .refine = config_refine_servers },
     { "allowHttpMcp", F_BOOL, .fallback = "false" },
     { "maxCalls", F_INT, .min = 1, .max = 100, .fallback = "16" },
     { "timeoutMs", F_INT, .min = 1, .max = RTS_MAX_PRECHECK_TIMEOUT_MS, .fallback = "60000" },
@@ -75,7 +59,8 @@ static jv grant_server(jv configured, jv requested)
     jv server = jv_copy(json_find(configured, "name", json_get_str(requested, "name")));
     JV_AUTO in_both = jv_array();
     JSON_EACH(it, json_peek(server, "tools"))
-        if (json_contains(json_peek(requested, "tools"), it.value))
+        if (json_contains(json_peek(requested, "tools"),
+                          json_str(it.value) ?: json_get_str(it.value, "name")))
             json_push(&in_both, it.value);
     json_set(&server, "tools", in_both);
     json_set(&server, "token", json_peek(requested, "token"));

@@ -36,10 +36,11 @@ void caller_accounts(const struct caller *caller, struct strv *into);
 /* Whether a name in a block or a quota, or a prefix such as "irc:*", means the caller. */
 bool caller_is(const struct caller *caller, const char *name);
 
-/* An attached image, as its place in a file of base64. */
+/* An image in base64. An attached one is a place in a file, and one from a tool is in `data`. */
 struct image {
     const char *type;
     int64_t at, length;
+    const char *data;
 };
 
 /* A turn's images. Their bytes never enter the sandbox, where each is only a handle. */

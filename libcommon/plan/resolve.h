@@ -19,7 +19,7 @@ struct price resolve_price(const struct plan *plan, const char *model, const cha
 /* Reads "image", "entrypoint" and "limits". */
 struct sandbox_plan resolve_sandbox(struct plan *plan, jv section);
 
-/* Entries of "tools" or of "mcp", here or in a section: tools.c */
+/* Entries of "tools" or of "mcp", here or in a section: tools.c, servers.c */
 void resolve_tools(struct plan *plan, jv entries, enum tool_kind kind, tool_list *into);
 void resolve_servers(struct plan *plan, jv entries, bool allows_http, struct job *into);
 

@@ -1,4 +1,4 @@
-/* Checks and resolves the config's tools and MCP servers. */
+/* Checks and resolves the config's tools, which are the operator's own or an MCP server's. */
 #include "plan/keys.h"
 
 #include "conversation/chat.h"
@@ -13,16 +13,8 @@ int config_refine_parameters(jv *schema, struct rts_err *err)
     return chat_refine_schema(schema, err);
 }
 
-/* clang-format off */
-#define TOOL_SPEC \
-    { "name", F_STRING, .required = true, .refine = config_refine_name }, \
-    { "description", F_TEXT, .required = true }, \
-    { "parameters", F_OBJECT, .fallback = CONFIG_NO_PARAMETERS, .refine = config_refine_parameters }, \
-    { "maxResultBytes", F_INT, .min = 1, .max = RTS_MAX_CONTEXT_JSON_BYTES }
-/* clang-format on */
-
 static const struct field tool_keys[] = {
-    TOOL_SPEC,
+    CONFIG_TOOL_KEYS,
     { "command", F_ARRAY, .refine = config_refine_command },
     { "host", F_BOOL },
     { 0 },
@@ -41,33 +33,6 @@ const struct field config_tool = {
     .refine = config_refine_answerer,
 };
 
-static const struct field mcp_tool_keys[] = {
-    TOOL_SPEC,
-    { "remoteName", F_STRING, .min = 1, .max = 128 },
-    { 0 },
-};
-
-static const struct field config_mcp_tool = { .type = F_OBJECT, .fields = mcp_tool_keys };
-
-static const struct field mcp_server_keys[] = {
-    { "name", F_STRING, .required = true, .refine = config_refine_name },
-    { "url", F_STRING, .required = true, .refine = config_refine_url },
-    { "apiKey", F_ANY, .refine = config_refine_secret },
-    { "apiKeyHeader", F_STRING, .refine = config_refine_header_name },
-    { "proxy", F_STRING, .refine = config_refine_url },
-    { "proxyAuth", F_ANY, .refine = config_refine_secret },
-    { "tools", F_ARRAY, .item = &config_mcp_tool, .fallback = "[]",
-      .refine = config_refine_unique },
-    { 0 },
-};
-
-const struct field config_mcp_server = { .type = F_OBJECT, .fields = mcp_server_keys };
-
-int plan_check_mcp_tool(jv *entry, struct rts_err *err)
-{
-    return field_check(*entry, &config_mcp_tool, entry, err);
-}
-
 /* An entry is an object, or only a name if its server is left to describe it. */
 static struct tool resolve_tool(struct plan *plan, jv entry, enum tool_kind kind)
 {
@@ -76,7 +41,7 @@ static struct tool resolve_tool(struct plan *plan, jv entry, enum tool_kind kind
         .name = json_str(entry) ?: json_get_str(entry, "name"),
         .kind = json_get_bool(entry, "host") ? TOOL_HOST : kind,
         .command = resolve_strings(plan, entry, "command"),
-        .remote_name = json_get_str(entry, "remoteName"),
+        .remote_name = json_get_str(entry, "remoteName") ?: json_str(entry) ?: json_get_str(entry, "name"),
         .spec = plan_keep_take(plan, spec),
     };
 }
@@ -86,28 +51,4 @@ void resolve_tools(struct plan *plan, jv entries, enum tool_kind kind, tool_list
     PLAN_LIST(plan, *into, json_len(entries));
     JSON_EACH(it, entries)
         into->items[it.index] = resolve_tool(plan, it.value, kind);
-}
-
-/* The servers of prechecks and of Pi call their key a token. */
-void resolve_servers(struct plan *plan, jv entries, bool allows_http, struct job *into)
-{
-    bool is_sealed = into->kind == JOB_TURN;
-    PLAN_LIST(plan, into->servers, json_len(entries));
-    JSON_EACH(it, entries) {
-        struct mcp_server *server = &into->servers.items[it.index];
-        server->endpoint = (struct endpoint){
-            .server = json_get_str(it.value, "name"),
-            .url = json_get_str(it.value, "url"),
-            .key = resolve_secret(plan, json_peek(it.value, is_sealed ? "apiKey" : "token")),
-            .key_header = json_get_str(it.value, is_sealed ? "apiKeyHeader" : "tokenHeader"),
-            .proxy = json_get_str(it.value, "proxy"),
-            .proxy_login = resolve_secret(plan, json_peek(it.value, "proxyAuth")),
-            .ca_file = plan->ca_file,
-            .allows_http = allows_http,
-            .url_setting = "url",
-            .key_setting = "the server's key",
-            .http_setting = is_sealed ? "allowHttp" : "allowHttpMcp",
-        };
-        resolve_tools(plan, json_peek(it.value, "tools"), TOOL_MCP, &server->tools);
-    }
 }

@@ -180,3 +180,29 @@ int config_refine_own_secret(jv *value, struct rts_err *err)
     return field_require(!json_has(*value, "host"),
                          "cannot come from a host, because it is needed before any turn", err);
 }
+
+int config_refine_variables(jv *value, struct rts_err *err)
+{
+    JSON_EACH(it, *value) {
+        const char *name = json_str(it.key);
+        if (!name || !*name || strchr(ALPHABET_DIGITS, *name) ||
+            name[strspn(name, ALPHABET_ALNUM "_")])
+            return rts_fail(err, RTS_BAD_REQUEST, "\"%.64s\" is not a variable's name",
+                            json_text(it.key).data);
+    }
+    return 0;
+}
+
+void config_find_secrets(jv value, const char *source, struct strv *into)
+{
+    if (json_get_str(value, source))
+        strv_add(into, json_get_str(value, source));
+    JSON_EACH(it, value) {
+        /* The keys of these two are the operator's own words, so neither is itself a secret. */
+        if (str_in(json_str(it.key), STR_LIST("env", "headers")))
+            JSON_EACH(each, it.value)
+                config_find_secrets(each.value, source, into);
+        else if (!str_in(json_str(it.key), STR_LIST("parameters", "modelParams")))
+            config_find_secrets(it.value, source, into);
+    }
+}

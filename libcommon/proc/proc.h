@@ -123,3 +123,8 @@ MUST_CHECK int proc_collect(struct proc *proc, struct proc_io *io, deadline_t de
 
 /* Starts, collects and ends. */
 MUST_CHECK int proc_run(const struct proc_spec *spec, struct proc_io *io, deadline_t deadline);
+
+/*
+ * Adds the end of a child's stderr to the failure in `err`. The text is hostile, so it is escaped.
+ */
+void proc_quote_stderr(struct span said, struct rts_err *err);

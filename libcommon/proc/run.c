@@ -2,6 +2,7 @@
 #include "proc/proc.h"
 
 #include "base/io.h"
+#include "base/text.h"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -122,4 +123,19 @@ int proc_run(const struct proc_spec *spec, struct proc_io *io, deadline_t deadli
     AUTO_PROC proc = { 0 };
     int r = proc_start_io(spec, io, &proc);
     return r < 0 ? r : proc_collect(&proc, io, deadline);
+}
+
+void proc_quote_stderr(struct span said, struct rts_err *err)
+{
+    enum { SHOWN_BYTES = 500 };
+    AUTO_BUF escaped = { 0 };
+    said = text_trim(said);
+    text_escape(&escaped, span_from(said, said.len - MIN(said.len, SHOWN_BYTES)));
+    size_t start = escaped.len - MIN(escaped.len, SHOWN_BYTES);
+    while ((buf_str(&escaped)[start] & 0xC0) == 0x80) /* not in the middle of a character */
+        start++;
+    AUTO_FREE char *message = xstrdup(err->message);
+    if (said.len > 0)
+        error_record(err, err->code, "%s; its stderr ended with: %s", message,
+                     escaped.data + start);
 }

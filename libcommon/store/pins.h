@@ -1,7 +1,8 @@
 /*
  * What MCP servers said of their tools when they were first asked, or when the operator last
  * accepted a change. The value is {SERVER: {TOOL: {name, title?, description?, inputSchema?}}},
- * where SERVER is a digest of the server's URL or command, and TOOL is its own name for the tool.
+ * where SERVER is a digest of the server's name with its URL or command, and TOOL is its own name
+ * for the tool.
  */
 #pragma once
 

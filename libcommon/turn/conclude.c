@@ -7,8 +7,6 @@
 #include "confine/refusals.h"
 #include "json/result.h"
 
-#include <sys/param.h>
-
 /* A worker may pick one of these with error.reason. */
 static const struct {
     const char *reason;
@@ -60,22 +58,6 @@ static int read_output(const struct proc_io *io, jv report, jv *ret, struct rts_
     return explain_failure(output, exit_code, err);
 }
 
-/* Whoever writes a worker needs to see why it crashed. The text is hostile, so it is escaped. */
-static void quote_stderr(struct span said, struct rts_err *err)
-{
-    enum { SHOWN_BYTES = 500 };
-    AUTO_BUF escaped = { 0 };
-    said = text_trim(said);
-    text_escape(&escaped, span_from(said, said.len - MIN(said.len, SHOWN_BYTES)));
-    size_t start = escaped.len - MIN(escaped.len, SHOWN_BYTES);
-    while ((buf_str(&escaped)[start] & 0xC0) == 0x80) /* not in the middle of a character */
-        start++;
-    AUTO_FREE char *message = xstrdup(err->message);
-    if (said.len > 0)
-        error_record(err, err->code, "%s; its stderr ended with: %s", message,
-                     escaped.data + start);
-}
-
 /* Adds what may explain a failure whose cause is not known: a refused system call, or stderr. */
 static int add_clues(struct broker *broker, const struct proc_io *io, jv report,
                      struct rts_err *err)
@@ -88,7 +70,7 @@ static int add_clues(struct broker *broker, const struct proc_io *io, jv report,
     if (refused)
         error_prefix(err, RTS_NO_ERROR, "%s", refused);
     else if (!flooded)
-        quote_stderr(buf_span(&io->err.data), err);
+        proc_quote_stderr(buf_span(&io->err.data), err);
     return front_explain(&broker->front, err);
 }
 

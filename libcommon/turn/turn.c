@@ -83,13 +83,15 @@ static int start_broker(struct turn *turn, struct broker_order *order, struct rt
     return r;
 }
 
-static int run_worker(struct turn *turn, const struct broker_order *order, jv input,
+static int run_worker(struct turn *turn, const struct broker_order *order, jv *input,
                       struct rts_err *err)
 {
     /* Unless it is waiting already, the sandbox starts while the broker is still loading. */
     if (!turn->monitors && start_sandbox(turn, order->plan, order->deadline, err) < 0)
         return -1;
-    turn->input = json_dumped(input);
+    if (broker_describe_tools(&turn->broker, order, input, err) < 0)
+        return -1;
+    turn->input = json_dumped(*input);
     sandbox_feed(&turn->sandbox, json_text(turn->input), order->deadline);
     int r = sandbox_collect(&turn->sandbox);
     turn->is_still_running = r == -ECANCELED && front_has_early_result(&turn->broker.front);
@@ -140,7 +142,7 @@ static int take_turn(struct turn *turn, struct broker_order *order, jv *ret, str
     order->max_output_tokens = json_get_int(input, "outputTokens", 0);
     if (turn_screen(order, admission, jv_invalid(), err) < 0 || start_broker(turn, order, err) < 0)
         return -1;
-    int r = run_worker(turn, order, input, err);
+    int r = run_worker(turn, order, &input, err);
     r = turn_conclude(r, &turn->broker, &turn->io, admission, &turn->run, err);
     json_replace_take(ret, json_pick(turn->run, STR_LIST("model", "usage", "tools")));
 

@@ -41,8 +41,10 @@ int upstream_fail(const struct upstream *upstream, int64_t status, struct span e
     struct span shown = text_prefix(buf_span(&masked), UPSTREAM_MAX_EXPLANATION_BYTES);
     if (status >= 300 && status < 400)
         shown = span_of("a redirect, which is never followed; configure the URL that it leads to");
-    error_record(err, RTS_UPSTREAM, "status %d%s%.*s", (int)status, shown.len ? ": " : "",
-                 (int)shown.len, shown.data);
+    error_record(err, RTS_UPSTREAM, "%.*s", (int)shown.len, shown.data);
+    if (status > 0)
+        error_record(err, RTS_UPSTREAM, "status %d%s%.*s", (int)status, shown.len ? ": " : "",
+                     (int)shown.len, shown.data);
     err->status = status;
     return -1;
 }

@@ -59,6 +59,7 @@ static int on_open(void *unused, curl_socket_t socket, curlsocktype purpose)
 /*
  * If a kept connection breaks before any answer, libcurl makes a new one and comes here again. That
  * is harmless if the old one was stale: nothing was written, or the server acknowledged none of it.
+ * An acknowledgement can be lost, so a request that must never run twice does not rely on that.
  */
 static int on_sending(void *context, char *peer, char *local, int peer_port, int local_port)
 {
@@ -66,10 +67,11 @@ static int on_sending(void *context, char *peer, char *local, int peer_port, int
     struct download *download = context;
     long written = 0;
     curl_easy_getinfo(download->easy, CURLINFO_REQUEST_SIZE, &written);
-    bool may_have_arrived = download->response->sent && written > 0 &&
-                            (size_t)unacknowledged_bytes[download->port] <
-                                MAX(download->request->body.len, UPSTREAM_FAREWELL_BYTES);
-    if (may_have_arrived && download->request->repeat == REPEAT_BY_CALLER)
+    bool was_written = download->response->sent && written > 0;
+    bool was_acknowledged = (size_t)unacknowledged_bytes[download->port] <
+                            MAX(download->request->body.len, UPSTREAM_FAREWELL_BYTES);
+    enum upstream_repeat repeat = download->request->repeat;
+    if (was_written && (repeat == REPEAT_NEVER || (repeat == REPEAT_BY_CALLER && was_acknowledged)))
         return CURL_PREREQFUNC_ABORT;
     download->response->sent = true;
     download->port = (uint16_t)local_port;
@@ -167,7 +169,6 @@ static bool configure(struct download *download)
     const struct upstream_request *request = download->request;
     const struct endpoint *endpoint = download->upstream->endpoint;
     CURL *easy = download->easy;
-    long has_own_connection = request->repeat == REPEAT_NEVER;
     return (!endpoint->proxy || use_proxy(download->upstream, easy)) &&
            !curl_easy_setopt(easy, CURLOPT_URL, request->url ?: endpoint->url) &&
            !curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE, (long)request->body.len) &&
@@ -185,9 +186,6 @@ static bool configure(struct download *download)
             */
            !curl_easy_setopt(easy, CURLOPT_PIPEWAIT,
                              (long)!!str_after(request->url ?: endpoint->url, "https:")) &&
-           !curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, has_own_connection) &&
-           /* If they were kept, such connections would crowd the model's out of libcurl's cache. */
-           !curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, has_own_connection) &&
            !curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, on_close) &&
            !curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_sending) &&
            !curl_easy_setopt(easy, CURLOPT_PREREQDATA, download) &&

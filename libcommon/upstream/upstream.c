@@ -33,7 +33,7 @@ static int on_tick(void *context, struct transfer_wait *wait)
     return deadline_left_ms(wait->until) == 0 ? -ETIMEDOUT : 0;
 }
 
-static int fail_stopped(int r, struct rts_err *err)
+int upstream_fail_stopped(int r, struct rts_err *err)
 {
     if (r == -ETIMEDOUT)
         return rts_fail(err, RTS_TIMEOUT,
@@ -49,7 +49,7 @@ int upstream_send(const struct upstream *upstream, const struct upstream_request
     /* Only calls to models are repeated by their caller. MCP sessions stay with their turn. */
     if (pool >= 0 && request->repeat == REPEAT_BY_CALLER) {
         int r = pool_send(pool, upstream, request, ret, err);
-        return r < 0 ? fail_stopped(r, err) : r == POOL_FAILED ? -1 : 0;
+        return r < 0 ? upstream_fail_stopped(r, err) : r == POOL_FAILED ? -1 : 0;
     }
 
     CLEANUP(download_free) struct download download = { upstream, request, ret };
@@ -60,5 +60,5 @@ int upstream_send(const struct upstream *upstream, const struct upstream_request
     if (r == -ETIMEDOUT && download.deadline < upstream->deadline)
         return rts_fail_because(err, RTS_TIMEOUT, "silence", "the answer fell silent for %d ms",
                                 (int)ret->silence_ms);
-    return r < 0 ? fail_stopped(r, err) : download_conclude(&download, code, err);
+    return r < 0 ? upstream_fail_stopped(r, err) : download_conclude(&download, code, err);
 }

@@ -32,7 +32,7 @@ void upstream_response_free(struct upstream_response *response);
 enum upstream_repeat {
     REPEAT_FREELY,    /* libcurl sends it again */
     REPEAT_BY_CALLER, /* it fails with the reason "reset", since each sending must be paid for */
-    REPEAT_NEVER,     /* the request gets a new connection, so that this cannot happen */
+    REPEAT_NEVER,     /* the same, and even if the server seems not to have received it */
 };
 
 struct upstream_request {
@@ -58,6 +58,9 @@ MUST_CHECK int upstream_send(const struct upstream *upstream,
                              const struct upstream_request *request, struct upstream_response *ret,
                              struct rts_err *err);
 
+/* Records why a wait for an answer ended with the negative errno `r`. */
+int upstream_fail_stopped(int r, struct rts_err *err);
+
 /*
  * Fails as bad_config if a URL holds a credential, or if a key would cross a network in plain HTTP
  * that the operator has not allowed. url.c
@@ -75,7 +78,7 @@ MUST_CHECK int upstream_release(const struct upstream *upstream, jv answer, stru
 /* Fails as `upstream`, with the reason "echo". */
 int upstream_withhold(struct rts_err *err);
 
-/* Fails as `upstream`, telling the operator the status and the explanation, with the key masked. */
+/* Fails as `upstream`, telling the operator any status and the explanation, with the key masked. */
 int upstream_fail(const struct upstream *upstream, int64_t status, struct span explanation,
                   struct rts_err *err);
 

@@ -47,7 +47,7 @@ int fake_upstream_send(const struct upstream *upstream, const struct upstream_re
             json_dump(&ret->body, json_peek(sent, "id"));
         else
             buf_add_char(&ret->body, (char)(body.data[i] == '|' ? '\n' : body.data[i]));
-        if (request->has_enough(ret, request->context))
+        if (request->has_enough && request->has_enough(ret, request->context))
             break;
     }
     return 0;

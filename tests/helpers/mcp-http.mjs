@@ -9,7 +9,8 @@ export function serve(dir, handle) {
         const text = await readText(request);
         const body = text ? JSON.parse(text) : undefined;
         const { method: verb, url, headers } = request;
-        const seen = { verb, url, headers, text, body, method: body?.method ?? verb };
+        const port = request.socket.remotePort;
+        const seen = { verb, url, headers, text, body, port, method: body?.method ?? verb };
         fs.appendFileSync(`${dir}/requests.jsonl`, `${JSON.stringify(seen)}\n`);
         await handle(request, response, body);
     });

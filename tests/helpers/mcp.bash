@@ -22,8 +22,17 @@ mcp_script() {
 }
 
 # Demands that a jq expression holds for the list of requests that the server has had. Each has
-# method, verb, url, headers, text and body; $runs lists the runs of the SDK servers' tools.
+# method, verb, url, headers, text, body and port; $runs lists the runs of the SDK servers' tools.
 mcp_saw() {
     [[ $(jq -s --slurpfile runs "$T/mcp/runs.jsonl" "$@" "$T/mcp/requests.jsonl") == true ]] ||
         fail "the MCP server did not see: ${*: -1}" "$(cut -c -900 "$T/mcp/requests.jsonl" | tail)"
+}
+
+# Configures mcp-program.py as the server "own", with the tool "do": mcp_program [MANNER]
+mcp_program() {
+    install -D "$HELPERS/mcp-program.py" "$T/server/main.py"
+    printf 'Does things.' >"$T/server/description"
+    # shellcheck disable=SC2016 # jq's variables
+    configure --arg dir "$T/server" --arg manner "${1:-plain}" \
+        '.mcp = [{name: "own", command: ["python3", "\($dir)/main.py", $manner], mounts: [$dir], tools: ["do"]}]'
 }

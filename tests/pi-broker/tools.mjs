@@ -164,7 +164,7 @@ await run({
             assert.equal((await call("broken")).isError, true);
             await client.ping();
         }
-        // Lanes share the turn's one session.
+        // Calls at once share the turn's one session.
         const find = (id) =>
             rpc("tools/call", { name: "find-pages", arguments: { query: "" } }, id);
         const headers = { "mcp-session-id": "another-channels" };
@@ -190,6 +190,41 @@ await run({
         await eventually(() =>
             jsonLines("mcp/requests.jsonl").some(({ verb }) => verb === "DELETE"),
         );
+    },
+
+    async mcpProgram() {
+        const dir = `${process.cwd()}/server`;
+        const command = ["python3", `${dir}/main.py`];
+        const env = { TOKEN: { host: true } };
+        const tools = ["do", { name: "other", remoteName: "do", description: "Ours." }];
+        const broker = await start({ mcp: [{ name: "own", command, mounts: [dir], env, tools }] });
+        broker.answers.mcpKey = ({ variable, speaker }) => ({
+            value: `${variable}-${speaker?.id}`,
+        });
+        const ask = async (...request) =>
+            (await broker.ask("/mcp/own", rpc(...request))).json.result;
+        const described = async () =>
+            (await ask("tools/list")).tools.map((tool) => tool.description);
+        const does = async (what) =>
+            (await ask("tools/call", { name: "other", arguments: { what, with: "TOKEN" } }))
+                .content[0].text;
+        await broker.order("startup");
+        assert.deepEqual(await described(), ["Does things.", "Ours."]);
+        fs.writeFileSync(`${dir}/description`, "Changed.");
+
+        const instances = [];
+        for (let turn = 0; turn < 2; turn++) {
+            await broker.bind();
+            assert.deepEqual(await described(), ["Does things.", "Ours."]);
+            instances.push(...(await Promise.all([1, 2, 3, 4].map(() => does("instance")))));
+            assert.equal(await does("length"), String("TOKEN-42".length));
+            await broker.unbind();
+        }
+        assert.deepEqual(
+            instances,
+            [0, 0, 0, 0, 4, 4, 4, 4].map((index) => instances[index]),
+        );
+        assert.notEqual(instances[0], instances[4]);
     },
 
     async mcpRefusals() {

@@ -59,7 +59,7 @@ static int converse(struct context *context, struct tools *tools, jv *ret, struc
         if (json_len(said.calls) > 0) {
             if (is_last) /* nobody would read their results */
                 return completion_fail("steps", err);
-            json_push_take(&context->groups, step_run(tools, context->functions, &said, &used_ids));
+            context_add_step_take(context, step_run(tools, context->functions, &said, &used_ids));
             owes_answer |= jv_is_valid(*ret) && !only_changes_notes(said.calls);
         } else if (owes_answer && !is_last) {
             owes_answer = false; /* "Let me look" is a poor reply, so it gets one more chance */

@@ -66,6 +66,12 @@ struct context context_from_input(jv input, const struct memory *memory)
     return context;
 }
 
+void context_add_step_take(struct context *context, jv group)
+{
+    context->shows_images |= json_kind(json_at(group, json_len(group) - 1)) == JSON_ARRAY;
+    json_push_take(&context->groups, group);
+}
+
 void context_shrink(struct context *context, size_t refused_bytes)
 {
     if (context->shows_images && json_len(context->exchanges) == 0) {
@@ -115,8 +121,12 @@ static jv assemble(const struct context *context, size_t max_text)
                                         8 };
     json_push_take(&messages, guest_message_build(&newest));
     JSON_EACH(group, context->groups)
-        JSON_EACH(it, group.value)
-            add_cut(&messages, it.value, max_text);
+        JSON_EACH(it, group.value) {
+            if (json_kind(it.value) != JSON_ARRAY)
+                add_cut(&messages, it.value, max_text);
+            else if (context->shows_images)
+                json_extend(&messages, it.value);
+        }
     return JSON_OBJECT_OF("messages", messages, "tools", context->functions, "show", jv_true());
 }
 

@@ -8,8 +8,9 @@ struct context {
     jv functions, system;
     jv speaker_notes, channel_notes; /* as they were at the start, so that the turn's calls agree */
     bool shows_images;
-    jv exchanges;        /* [[user, assistant]], oldest first */
-    jv groups;           /* this turn's steps: [[assistant with calls, their results…]] */
+    jv exchanges; /* [[user, assistant]], oldest first */
+    jv groups;    /* this turn's steps: [[assistant with calls, their results…, [messages with
+                     images]?]] */
     size_t wanted_bytes; /* the size that a request is trimmed to, as far as it can be */
     size_t max_bytes;    /* the size above which none is sent */
 };
@@ -17,6 +18,9 @@ struct context {
 struct context context_from_input(jv input, const struct memory *memory);
 void context_free(struct context *context);
 #define AUTO_CONTEXT CLEANUP(context_free) struct context
+
+/* Adds what step_run gave. */
+void context_add_step_take(struct context *context, jv group);
 
 /*
  * A /model request within the bounds, or absent if none can be made. What gives way, for good:

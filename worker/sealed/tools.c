@@ -36,7 +36,7 @@ static void render_host_result(jv answer, struct buf *out)
     buf_add(out, json_get_text(answer, "text"));
 }
 
-static jv run_remote(const struct tools *tools, jv tool, const char *route, jv request,
+static jv run_remote(struct tools *tools, jv tool, const char *route, jv request,
                      void (*render)(jv answer, struct buf *out))
 {
     JV_AUTO answer = jv_invalid();
@@ -44,13 +44,14 @@ static jv run_remote(const struct tools *tools, jv tool, const char *route, jv r
         return json_from_str(FAILED);
     AUTO_BUF text = { 0 };
     render(answer, &text);
+    json_extend(&tools->images, json_peek(answer, "images"));
     if (text.len == 0) /* some providers refuse an empty message */
         buf_add_str(&text, "(no output)");
     int64_t max = json_get_int(tool, "maxResultBytes", RTS_TOOL_RESULT_JSON_BYTES);
     return chat_cut(buf_span(&text), (size_t)max);
 }
 
-static jv run_host_tool(const struct tools *tools, const char *name, jv arguments)
+static jv run_host_tool(struct tools *tools, const char *name, jv arguments)
 {
     JSON_EACH(tool, tools->host) {
         AUTO_FREE char *known_as = chat_host_function(tool.value);
@@ -62,7 +63,7 @@ static jv run_host_tool(const struct tools *tools, const char *name, jv argument
     return jv_invalid();
 }
 
-static jv run_mcp_tool(const struct tools *tools, const char *name, jv arguments)
+static jv run_mcp_tool(struct tools *tools, const char *name, jv arguments)
 {
     JSON_EACH(server, tools->mcp) {
         JSON_EACH(tool, json_peek(server.value, "tools")) {

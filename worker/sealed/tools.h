@@ -7,6 +7,7 @@ struct tools {
     const char *socket_path;
     jv host, mcp; /* the input's "tools" and "mcp"; lent */
     struct memory memory;
+    jv images; /* the handles of the images in results, until step_run shows them */
 };
 
 /* The result as text for the model, within that tool's bound. A failure is a result too. */

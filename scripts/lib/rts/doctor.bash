@@ -217,11 +217,11 @@ run_checks() {
     check_pi
     if [[ -n $model ]] && check_sandbox && check_turn && given endpoint; then
         check_endpoints
-        check_mcp
     elif ! given endpoint && [[ $(jq '.model or .pi' <<<"$config") == true ]]; then
         untried=" The endpoint and its key were not tried; rts doctor --endpoint tries them."
         finding endpoint skip "not tried; --endpoint asks ${model:-the model} for one word"
     fi
+    check_mcp
     check_service
     check_bot
 }

@@ -12,7 +12,8 @@ def settings:
 def secrets:
     paths(strings) as $path
     | select($path[-1] == "env" or $path[-1] == "file")
-    | select($path[if $path[0] == "channels" then 2 else 0 end] != "shell")
+    # A variable or a header of the operator's may itself be called "env" or "file".
+    | select($path[-2] != "env" and $path[-2] != "headers")
     | select($path | all(. != "parameters" and . != "modelParams"))
     | ($path[:-1] | map(tostring) | join(".")), $path[-1], getpath($path) | nul_ended;
 
@@ -83,10 +84,25 @@ def guest_trouble($key):
     else .warnings[0] // (.text | ltrimstr("[stand-in] ")) | sub("^/tools/[a-z_]+: "; "") end
     | printable;
 
-# From the config and the result of rts-broker --list-tools.
-def missing_tools($server):
-    def names: [.tools[] | .remoteName // .name];
-    (.[0].mcp[] | select(.name == $server) | names) - (.[1] | names) | join(", ");
+# Each MCP server's name for --list-tools, its channel or "", and its kind.
+def servers:
+    def each($prefix; $channel): $prefix + .name, $channel,
+        if any(.apiKey, .token, .proxyAuth, (.env // {})[] | objects; .host) then "host"
+        elif .command then "command"
+        elif $prefix != "precheck:" and any((.tools // [])[]; type == "string" or .description == null) then "pinned"
+        else "other" end;
+    (.mcp[] | each(""; "")),
+    (.channels // {} | to_entries[] | .key as $key | (.value.mcp // [])[] | each(""; $key)),
+    (.pi // empty | [.profiles[].mcp[]] as $used | .mcp[] | select(.name | IN($used[])) | each("pi:"; "")),
+    (.precheck.servers[] | each("precheck:"; ""));
+
+# From the result of rts-broker --list-tools. Nothing is cut, since the operator accepts all of it.
+def tool_changes($flags):
+    (.changed[] | .name as $name | . as {$pinned, $now} | ($pinned + $now | keys_unsorted[])
+        | select($pinned[.] != $now[.])
+        | "\($name) had the \(.) \($pinned[.] | tojson)", "and now has \($now[.] | tojson)" | printable),
+    "If that is what you want the model to read, accept it:",
+    "  rts-broker --accept-tools \($flags) --digest \(.digest)";
 
 # From the result of rts-broker --list-models. Ollama lists "qwen3" as "qwen3:latest".
 def other_models($model; $place):

@@ -99,22 +99,42 @@ check_endpoints() {
     done < <(show doctor 'endpoints | .place, (.keys | .model, .modelApi, .) | nul_ended' -j <<<"$config")
 }
 
+# check_mcp_server NAME LABEL SEVERITY [--channel KEY]
+check_mcp_server() {
+    local name=$1 label=$2 severity=$3 options=("${@:4}") flags missing
+    flags=$name${4:+ $4 $(quoted "$5")}
+    if ! call rts-broker --list-tools "$name" "${options[@]}" </dev/null; then
+        read_failure
+        finding mcp "$severity" "$label: $message" \
+            $'Check that server\'s "url" and "apiKey", or its "command" and "mounts". This tries it again:\n'"  rts-broker --list-tools $flags"
+        return
+    fi
+    missing=$(show text '.missing // [] | join(", ") | printable' <<<"$result")
+    if [[ -n $missing ]]; then
+        finding mcp fail "$label has no tool called $missing" \
+            $'Name one of its own tools, or set "remoteName" to one:\n'"  rts-broker --list-tools $flags"
+    fi
+    if [[ $(jq 'has("changed")' <<<"$result") == true ]]; then
+        finding mcp warn "$label has changed what it says of its tools; the model is still told what was pinned" \
+            "$(show doctor 'tool_changes($flags)' --arg flags "$flags" <<<"$result")"
+    elif [[ -z $missing ]]; then
+        finding mcp ok "$label has the tools that the config names"
+    fi
+}
+
+# Without --endpoint, a server with a URL is asked only if its tools are pinned, and may be down.
 check_mcp() {
-    local name from_host missing
-    while read -r name from_host; do
+    local name channel kind label severity
+    while IFS= read -r -d '' name && IFS= read -r -d '' channel && read -r -d '' kind; do
         flush
-        if $from_host; then
-            finding mcp skip "$name: only your bot has the key"
-        elif ! call rts-broker --list-tools "$name" </dev/null; then
-            read_failure
-            finding mcp fail "$name: $message" "Check that server's \"url\" and \"apiKey\"."
-        elif missing=$(show doctor 'missing_tools($name)' --arg name "$name" -s <<<"$config$result") && [[ -n $missing ]]; then
-            finding mcp fail "$name has no tool called $missing" \
-                $'Set "remoteName" to one of its own names:\n'"  rts-broker --list-tools $name"
-        else
-            finding mcp ok "$name has the tools that the config names"
+        label=${channel:+channels: $channel: }$name severity=fail
+        given endpoint || [[ $kind == command ]] || severity=warn
+        if [[ $kind == host ]]; then
+            finding mcp skip "$label: only your bot has the key"
+        elif given endpoint || [[ $kind != other ]]; then
+            check_mcp_server "$name" "$label" "$severity" ${channel:+--channel "$channel"}
         fi
-    done < <(jq -r '.mcp[] | "\(.name) \(.apiKey.host == true)"' <<<"$config")
+    done < <(show doctor 'servers | nul_ended' -j <<<"$config")
 }
 
 # Prints a fix if $message says that a section's sandbox needs a cgroup, and fails otherwise.

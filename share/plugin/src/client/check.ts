@@ -14,7 +14,12 @@ export interface CheckedConfig extends Config {
     screen?: { host?: boolean };
     channels?: Record<string, Pick<CheckedConfig, "screen">>;
     tools: { name: string; host?: boolean }[];
-    mcp: { name: string; apiKey?: Secret; proxyAuth?: Secret }[];
+    mcp: {
+        name: string;
+        apiKey?: Secret;
+        proxyAuth?: Secret;
+        env?: Record<string, Secret | string>;
+    }[];
 }
 
 /** Checks the programs, the config and the sandbox of a turn. Throws an RtsError. */

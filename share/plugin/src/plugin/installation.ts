@@ -21,7 +21,8 @@ export interface HostDefaults {
     timeZone: string;
 }
 
-const isFromHost = (secret: Secret | undefined) => secret !== undefined && "host" in secret;
+const isFromHost = (secret: Secret | string | undefined) =>
+    typeof secret === "object" && "host" in secret;
 
 /** Returns the settings that were given as values, leaving out those that only stand for a hook. */
 function ownSettings(settings: Config, hooks: Hooks): [string, unknown][] {
@@ -49,7 +50,9 @@ function matchNames(what: string, asked: string[], offered: string[]): void {
 /** Each hook must be in the config. If a key's hook were never called, another key would pay. */
 function matchHooks({ apiKey, tools, mcp }: CheckedConfig, hooks: Hooks): void {
     const names = (entries: { name: string }[]) => entries.map(({ name }) => name);
-    const servers = mcp.filter((server) => isFromHost(server.apiKey));
+    const servers = mcp.filter((server) =>
+        [server.apiKey, ...Object.values(server.env ?? {})].some(isFromHost),
+    );
     matchNames("", isFromHost(apiKey) ? ["apiKey"] : [], hooks.apiKey ? ["apiKey"] : []);
     matchNames("tool ", names(tools.filter(({ host }) => host)), Object.keys(hooks.tools));
     matchNames("the key of MCP server ", names(servers), Object.keys(hooks.mcpKeys));
