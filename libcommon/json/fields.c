@@ -8,17 +8,33 @@
 enum { SHOWN_KEY_BYTES = 64 };
 
 struct walk {
-    struct buf path; /* left at the value that failed */
+    struct buf path; /* of the value that failed. It is built backwards, on the way out */
     struct rts_err *err;
 };
 
 static int check_value(struct walk *walk, jv *value, const struct field *field);
 
-static void enter_key(struct walk *walk, struct span key)
+static int fail_within(struct walk *walk, struct buf *step)
 {
-    if (walk->path.len > 0)
-        buf_add_char(&walk->path, '.');
-    text_escape(&walk->path, text_prefix(key, SHOWN_KEY_BYTES));
+    if (walk->path.len > 0 && *walk->path.data != '[')
+        buf_add_char(step, '.');
+    buf_add(step, buf_span(&walk->path));
+    buf_move(&walk->path, step);
+    return -1;
+}
+
+static int fail_at_key(struct walk *walk, struct span key)
+{
+    AUTO_BUF step = { 0 };
+    text_escape(&step, text_prefix(key, SHOWN_KEY_BYTES));
+    return fail_within(walk, &step);
+}
+
+static int fail_at_index(struct walk *walk, size_t index)
+{
+    AUTO_BUF step = { 0 };
+    buf_printf(&step, "[%zu]", index);
+    return fail_within(walk, &step);
 }
 
 static int check_kind(jv value, const struct field *field, struct rts_err *err)
@@ -87,20 +103,15 @@ static int check_items(struct walk *walk, jv *container, const struct field *fie
         return 0;
 
     JV_AUTO checked = field->type == F_ARRAY ? jv_array() : jv_object();
-    size_t mark = walk->path.len;
     JSON_EACH(it, *container) {
-        if (field->type == F_ARRAY)
-            buf_printf(&walk->path, "[%zu]", it.index);
-        else
-            enter_key(walk, json_text(it.key));
         JV_AUTO item = jv_copy(it.value);
         if (check_value(walk, &item, field->item) < 0)
-            return -1;
+            return field->type == F_ARRAY ? fail_at_index(walk, it.index)
+                                          : fail_at_key(walk, json_text(it.key));
         if (field->type == F_ARRAY)
             json_push(&checked, item);
         else
             json_set_member_take(&checked, it.key, json_take(&item));
-        buf_resize(&walk->path, mark);
     }
     json_replace_take(container, json_take(&checked));
     return 0;
@@ -108,8 +119,9 @@ static int check_items(struct walk *walk, jv *container, const struct field *fie
 
 static int check_key(struct walk *walk, jv key, const struct field *fields)
 {
+    const char *name = json_str(key);
     for (const struct field *field = fields; field->name; field++)
-        if (str_eq(json_str(key), field->name))
+        if (str_eq(name, field->name))
             return 0;
 
     const char *nearest = NULL;
@@ -121,7 +133,7 @@ static int check_key(struct walk *walk, jv key, const struct field *fields)
             nearest = field->name;
         }
     }
-    enter_key(walk, json_text(key));
+    fail_at_key(walk, json_text(key));
     if (!nearest)
         return rts_fail(walk->err, RTS_BAD_REQUEST, "unknown key");
     return rts_fail(walk->err, RTS_BAD_REQUEST, "unknown key; the nearest known key is \"%s\"",
@@ -130,12 +142,11 @@ static int check_key(struct walk *walk, jv key, const struct field *fields)
 
 static int check_members(struct walk *walk, jv *object, const struct field *of)
 {
-    JSON_EACH(it, *object)
-        if (!of->open && check_key(walk, it.key, of->fields) < 0)
+    JSON_EACH(it, of->open ? jv_invalid() : *object)
+        if (check_key(walk, it.key, of->fields) < 0)
             return -1;
 
     JV_AUTO checked = jv_object();
-    size_t mark = walk->path.len;
     for (const struct field *field = of->fields; field->name; field++) {
         JV_AUTO member = jv_copy(json_peek(*object, field->name));
         if (json_kind(member) <= JSON_NULL && !field->required) {
@@ -143,13 +154,10 @@ static int check_members(struct walk *walk, jv *object, const struct field *of)
                 continue;
             json_replace_take(&member, json_parse_or_absent(span_of(field->fallback)));
         }
-        enter_key(walk, span_of(field->name));
-        if (json_kind(member) == JSON_ABSENT)
-            return rts_fail(walk->err, RTS_BAD_REQUEST, "is missing");
-        if (check_value(walk, &member, field) < 0)
-            return -1;
+        if (field_require(jv_is_valid(member), "is missing", walk->err) < 0 ||
+            check_value(walk, &member, field) < 0)
+            return fail_at_key(walk, span_of(field->name));
         json_set(&checked, field->name, member);
-        buf_resize(&walk->path, mark);
     }
     json_replace_take(object, json_take(&checked));
     return 0;
@@ -175,8 +183,9 @@ int field_check(jv value, const struct field *field, jv *ret, struct rts_err *er
 {
     struct walk walk = { .err = err };
     JV_AUTO checked = jv_copy(value);
-    buf_add_str(&walk.path, field->name);
     int r = check_value(&walk, &checked, field);
+    if (r < 0 && field->name)
+        fail_at_key(&walk, span_of(field->name));
     if (r == 0)
         json_replace_take(ret, json_take(&checked));
     else if (walk.path.len > 0)

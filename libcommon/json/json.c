@@ -56,11 +56,34 @@ static jv lend(jv value)
     return value;
 }
 
+/*
+ * Making and hashing a key costs more than looking it up, so a key that is a literal of the
+ * program's is made only once. No text from outside is kept, since none lies at such an address.
+ */
+static jv make_key(const char *key)
+{
+    extern const char __executable_start[],
+        __data_start[]; /* NOLINT(*-reserved-identifier,cert-dcl*) */
+    static _Thread_local struct {
+        const char *literal;
+        jv value;
+    } made[509];
+    uintptr_t address = (uintptr_t)key;
+    if (address < (uintptr_t)__executable_start || address >= (uintptr_t)__data_start)
+        return json_from_str(key);
+    typeof(*made) *slot = &made[address % ARRAY_LEN(made)];
+    if (slot->literal != key) {
+        slot->literal = key;
+        json_replace_take(&slot->value, jv_string(key));
+    }
+    return jv_copy(slot->value);
+}
+
 jv json_peek(jv object, const char *key)
 {
-    if (json_kind(object) != JSON_OBJECT || !key)
+    if (jv_get_kind(object) != JV_KIND_OBJECT || !key)
         return jv_invalid();
-    return lend(jv_object_get(jv_copy(object), jv_string(key)));
+    return lend(jv_object_get(jv_copy(object), make_key(key)));
 }
 
 jv json_peek_member(jv object, jv key)
@@ -72,16 +95,17 @@ jv json_peek_member(jv object, jv key)
 
 jv json_at(jv array, size_t index)
 {
-    if (json_kind(array) != JSON_ARRAY || index >= json_len(array))
+    if (jv_get_kind(array) != JV_KIND_ARRAY || index > INT_MAX)
         return jv_invalid();
-    return lend(jv_array_get(jv_copy(array), (int)index));
+    return lend(jv_array_get(jv_copy(array), (int)index)); /* which is invalid past the end */
 }
 
 size_t json_len(jv value)
 {
-    if (json_kind(value) == JSON_ARRAY)
+    jv_kind kind = jv_get_kind(value);
+    if (kind == JV_KIND_ARRAY)
         return (size_t)jv_array_length(jv_copy(value));
-    return json_kind(value) == JSON_OBJECT ? (size_t)jv_object_length(jv_copy(value)) : 0;
+    return kind == JV_KIND_OBJECT ? (size_t)jv_object_length(jv_copy(value)) : 0;
 }
 
 bool json_equal(jv a, jv b)
@@ -108,7 +132,8 @@ struct span json_text(jv value)
 const char *json_str(jv value)
 {
     struct span text = json_text(value);
-    return json_kind(value) == JSON_STRING && strlen(text.data) == text.len ? text.data : NULL;
+    bool is_string = text.len > 0 || json_kind(value) == JSON_STRING;
+    return is_string && strlen(text.data) == text.len ? text.data : NULL;
 }
 
 double json_number(jv value, double fallback)
@@ -240,7 +265,7 @@ void json_set_member_take(jv *object, jv key, jv value)
 
 void json_set_take(jv *object, const char *key, jv value)
 {
-    JV_AUTO name = json_from_str(key);
+    JV_AUTO name = make_key(key);
     json_set_member_take(object, name, value);
 }
 
@@ -268,7 +293,7 @@ void json_push_take(jv *array, jv value)
 void json_delete(jv *object, const char *key)
 {
     if (json_kind(*object) == JSON_OBJECT)
-        *object = jv_object_delete(*object, jv_string(key));
+        *object = jv_object_delete(*object, make_key(key));
 }
 
 void json_append_text(jv *array, size_t index, const char *key, struct span text)
