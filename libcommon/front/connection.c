@@ -58,7 +58,7 @@ static void refuse(const struct connections *connections, struct connection *c,
                    struct refusal refusal, const char *detail)
 {
     JV_AUTO note =
-        JSON_OBJECT_OF("route", text_prefix(buf_span(&c->message.target), SHOWN_TARGET_BYTES),
+        JSON_OBJECT_OF("route", text_prefix(buf_span(&c->message.http.target), SHOWN_TARGET_BYTES),
                        "rule", refusal.rule, "detail", detail);
     IGNORE(link_send(connections->link, note, -1));
     answer_failure(c, refusal.status, detail);
@@ -122,12 +122,12 @@ static void read_worker(const struct connections *connections, struct connection
     }
     struct refusal refusal = message_feed(&c->message, (struct span){ bytes, (size_t)n });
     /* If the head is to be refused, report that, and not a parse error in the bytes after it. */
-    if (c->phase == CONNECTION_HEAD && c->message.head_is_done &&
+    if (c->phase == CONNECTION_HEAD && c->message.http.head_is_done &&
         message_check_head(&c->message).status)
         refusal.status = 0;
     if (refusal.status)
         refuse(connections, c, refusal, NULL);
-    else if (c->phase == CONNECTION_HEAD && c->message.head_is_done)
+    else if (c->phase == CONNECTION_HEAD && c->message.http.head_is_done)
         ask_monitor(connections, c);
     else if (c->phase == CONNECTION_BODY && connections->grant.rules.silence_ms > 0)
         enter(c, CONNECTION_BODY);
@@ -172,7 +172,7 @@ static void write_worker(struct connection *c)
         enter(c, CONNECTION_ANSWERING);
     }
     /* Closing with a body unread would reset the connection before the response is read. */
-    if (c->response.len == 0 && !c->message.is_done && shutdown(c->worker, SHUT_WR) == 0)
+    if (c->response.len == 0 && !c->message.http.is_done && shutdown(c->worker, SHUT_WR) == 0)
         enter(c, CONNECTION_LINGERING);
     else if (c->response.len == 0)
         release(c);
@@ -208,7 +208,7 @@ void connection_advance(struct connections *connections, struct connection *c,
     else if (fds[0].revents && reads_worker(c))
         read_worker(connections, c);
 
-    if (c->phase == CONNECTION_BODY && c->message.is_done)
+    if (c->phase == CONNECTION_BODY && c->message.http.is_done)
         send_call(connections, c);
     if (c->phase == CONNECTION_ANSWERING && sendable_bytes(c) > 0)
         write_worker(c);

@@ -1,7 +1,5 @@
-/* Reads a request from the HTTP parser's callbacks, and judges it. Every byte of it is hostile. */
+/* Reads a request as the HTTP parser hands it over, and judges it. Every byte of it is hostile. */
 #include "front/message.h"
-
-#include "base/text.h"
 
 #include <sys/param.h>
 
@@ -17,20 +15,16 @@ static const char *const refused_headers[] = {
 
 static void find_route(struct message *message)
 {
-    jv found =
-        json_find(json_peek(message->grant->json, "routes"), "path", buf_str(&message->target));
+    jv found = json_find(json_peek(message->grant->json, "routes"), "path",
+                         buf_str(&message->http.target));
     if (!message->route.shape && jv_is_valid(found))
         message->route = route_from_json(found);
 }
 
-static void end_header(struct message *message)
+static void on_header(void *context, const char *name, struct span value)
 {
+    struct message *message = context;
     find_route(message);
-    if (message->header_name.len == 0 || message->head_is_done) /* a trailer is ignored */
-        return;
-    const char *name = message->header_name.data;
-    struct span value = text_trim(buf_span(&message->header_value));
-    text_lower_ascii(message->header_name.data);
     if (str_eq(name, "authorization"))
         message->has_foreign_key |= !span_eq(value, span_of("Bearer " RTS_DUMMY_KEY));
     if (str_eq(name, "host"))
@@ -41,100 +35,45 @@ static void end_header(struct message *message)
     message->expects_continue |= str_eq(name, "expect");
     if (message->route.shape && str_in(name, message->route.shape->headers))
         json_set(&message->headers, name, value);
-    buf_resize(&message->header_name, 0);
-    buf_resize(&message->header_value, 0);
 }
 
-static int on_url(http_parser *parser, const char *data, size_t length)
+static void on_head_done(void *context, http_parser *parser)
 {
-    buf_add(&((struct message *)parser->data)->target, (struct span){ data, length });
-    return 0;
-}
-
-static int on_header_name(http_parser *parser, const char *data, size_t length)
-{
-    struct message *message = parser->data;
-    if (message->in_value)
-        end_header(message);
-    message->in_value = false;
-    buf_add(&message->header_name, (struct span){ data, length });
-    return 0;
-}
-
-static int on_header_value(http_parser *parser, const char *data, size_t length)
-{
-    struct message *message = parser->data;
-    message->in_value = true;
-    buf_add(&message->header_value, (struct span){ data, length });
-    return 0;
-}
-
-static int on_head_done(http_parser *parser)
-{
-    struct message *message = parser->data;
-    end_header(message);
-    message->head_is_done = true;
+    struct message *message = context;
+    find_route(message);
     message->body_bytes = parser->flags & F_CHUNKED          ? message->route.max_body_bytes
                           : parser->flags & F_CONTENT_LENGTH ? parser->content_length
                                                              : 0;
-    return 0;
 }
 
 /* A chunked body declares no length. One byte past the bound is enough to refuse it. */
-static int on_body(http_parser *parser, const char *data, size_t length)
+static void on_body(void *context, struct span bytes)
 {
-    struct message *message = parser->data;
+    struct message *message = context;
     size_t most = message->route.max_body_bytes;
+    bytes.len = MIN(bytes.len, most + 1 - message->body.len);
     if (message->body_bytes <= most)
-        buf_add(&message->body, (struct span){ data, MIN(length, most + 1 - message->body.len) });
-    return 0;
-}
-
-static int on_done(http_parser *parser)
-{
-    ((struct message *)parser->data)->is_done = true;
-    return http_pause(parser);
+        buf_add(&message->body, bytes);
 }
 
 void message_start(struct message *message, const struct front_grant *grant)
 {
-    static const http_parser_settings callbacks = {
-        .on_url = on_url,
-        .on_header_field = on_header_name,
-        .on_header_value = on_header_value,
-        .on_headers_complete = on_head_done,
-        .on_body = on_body,
-        .on_message_complete = on_done,
-    };
+    static const struct http_handlers handlers = { on_header, on_head_done, on_body };
     *message = (struct message){ .grant = grant };
-    http_start(&message->parser, HTTP_REQUEST, &callbacks, message);
+    http_incoming_start(&message->http, &handlers, message);
 }
 
 void message_free(struct message *message)
 {
-    buf_free(&message->target);
-    buf_free(&message->header_name);
-    buf_free(&message->header_value);
+    http_incoming_free(&message->http);
     buf_free(&message->body);
     jv_free(json_take(&message->headers));
 }
 
 struct refusal message_feed(struct message *message, struct span bytes)
 {
-    while (bytes.len > 0 && !message->is_done) {
-        /* A chunked body's trailers are headers too, so they count towards the same bound. */
-        size_t held = message->head_is_done ? message->header_name.len + message->header_value.len
-                                            : message->head_bytes;
-        if (held >= RTS_MAX_BROKER_HEADER_BYTES)
-            return (struct refusal){ 431, "header" };
-        struct span piece = { bytes.data, MIN(bytes.len, RTS_MAX_BROKER_HEADER_BYTES - held) };
-        size_t used;
-        if (http_parse(&message->parser, piece, &used) != HPE_OK || used == 0)
-            return (struct refusal){ 400, "http" };
-        message->head_bytes += used;
-        bytes = span_from(bytes, used);
-    }
-    return (struct refusal){ 0 };
+    int status = http_incoming_feed(&message->http, &bytes, RTS_MAX_BROKER_HEADER_BYTES);
+    return (struct refusal){ status, status == 431 ? "header" : status ? "http" : NULL };
 }
 
 struct refusal message_check_head(const struct message *message)
@@ -142,9 +81,10 @@ struct refusal message_check_head(const struct message *message)
     const struct front_rules *rules = &message->grant->rules;
     const struct shape *shape = message->route.shape;
     /* An MCP client takes 405 for a GET to mean that there is no stream to open. */
-    if (message->parser.state.method != (shape && shape->body == BODY_NONE ? HTTP_GET : HTTP_POST))
+    if (message->http.parser.state.method !=
+        (shape && shape->body == BODY_NONE ? HTTP_GET : HTTP_POST))
         return (struct refusal){ shape == &shape_mcp ? 405 : 404, "method" };
-    if (!shape && strpbrk(buf_str(&message->target), "?#"))
+    if (!shape && strpbrk(buf_str(&message->http.target), "?#"))
         return (struct refusal){ 404, "query" };
     if (message->has_refused_header && !rules->any_header)
         return (struct refusal){ 403, "header" };

@@ -3,7 +3,7 @@
 
 #include "front/link.h"
 #include "front/route.h"
-#include "http/parser.h"
+#include "http/incoming.h"
 
 /* What the monitor has granted: {"rules", "routes"}. Starts as { 0 }. */
 struct front_grant {
@@ -13,16 +13,13 @@ struct front_grant {
 
 struct message {
     const struct front_grant *grant;
-    struct http parser;
-    struct buf target, header_name, header_value, body;
-    size_t head_bytes;
-    bool in_value; /* the last piece of a header was part of its value */
+    struct http_incoming http;
+    struct buf body;
 
     struct route route; /* its shape is NULL if the target was not granted */
     jv headers;         /* those that the route passes on */
     bool has_refused_header, has_foreign_key, expects_continue;
     uint64_t body_bytes; /* as declared; the most that is allowed if the body is chunked */
-    bool head_is_done, is_done;
 };
 
 /* The message must not be moved afterwards. */

@@ -22,18 +22,19 @@ static jv read_request(const struct front_grant *grant, struct span input, size_
 {
     CLEANUP(message_free) struct message message;
     message_start(&message, grant);
-    for (size_t at = 0; at < input.len && !message.is_done; at += step) {
-        bool had_head = message.head_is_done;
+    for (size_t at = 0; at < input.len && !message.http.is_done; at += step) {
+        bool had_head = message.http.head_is_done;
         if (message_feed(&message, (struct span){ input.data + at, step }).status)
             return jv_invalid();
         REQUIRE(message.body.len <= MAX_BODY_BYTES + 1);
-        if (step == 1 && !had_head && message.head_is_done && !message_check_head(&message).status)
+        if (step == 1 && !had_head && message.http.head_is_done &&
+            !message_check_head(&message).status)
             check_head((struct span){ input.data, at });
     }
-    if (!message.is_done || message_check_head(&message).status)
+    if (!message.http.is_done || message_check_head(&message).status)
         return jv_invalid();
     REQUIRE(str_in(message.route.path, GRANTED_PATHS));
-    REQUIRE(span_eq(buf_span(&message.target), span_of(message.route.path)));
+    REQUIRE(span_eq(buf_span(&message.http.target), span_of(message.route.path)));
 
     struct rts_err err = { 0 };
     jv call = jv_invalid();

@@ -26,12 +26,13 @@ static void fuzz(struct span input)
     CLEANUP(http_request_free) struct http_request pieces;
     parse(input, SIZE_MAX, &whole);
     parse(input, 1 + input.len % 7, &pieces);
-    REQUIRE(whole.body.len + whole.target.len + whole.authorization.len <= input.len);
-    REQUIRE(!whole.is_done || (whole.head_is_done && whole.method));
+    REQUIRE(whole.body.len + whole.http.target.len + whole.authorization.len <= input.len);
+    REQUIRE(!whole.http.is_done || (whole.http.head_is_done && whole.method));
     if (whole.refusal || pieces.refusal)
         return; /* http-parser lets a control character pass in some places of a packet only */
-    REQUIRE(whole.is_done == pieces.is_done && whole.head_is_done == pieces.head_is_done);
-    if (!whole.head_is_done)
+    REQUIRE(whole.http.is_done == pieces.http.is_done &&
+            whole.http.head_is_done == pieces.http.head_is_done);
+    if (!whole.http.head_is_done)
         return;
     REQUIRE(str_eq(whole.method, pieces.method) && whole.keeps_alive == pieces.keeps_alive);
     REQUIRE(str_eq(http_request_path(&whole), http_request_path(&pieces)));

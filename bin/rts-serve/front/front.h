@@ -4,7 +4,7 @@
 #include "../bounds.h"
 #include "../protocol.h"
 
-#include "http/parser.h"
+#include "http/incoming.h"
 
 /* A turn: turn.c */
 
@@ -14,11 +14,9 @@ MUST_CHECK int turn_describe(jv input, bool has_host, int file, jv *ret, struct 
 /* One HTTP request as it arrives: request.c. No I/O happens there. */
 
 struct http_request {
-    struct http parser;
-    struct buf target, header_name, header_value, authorization, body;
-    size_t head_bytes;
-    bool in_value, expects_continue, has_authorization;
-    bool head_is_done, is_done, keeps_alive;
+    struct http_incoming http;
+    struct buf authorization, body;
+    bool expects_continue, has_authorization, keeps_alive;
     const char *method;
     int refusal; /* the status, once it is known not to be acceptable */
 };

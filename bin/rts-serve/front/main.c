@@ -85,8 +85,8 @@ static bool refuse(int connection, struct http_request *request, int status)
     const char *allowed = str_eq(http_request_path(request), "/v1/turns") ? "Allow: POST\r\n"
                                                                           : "Allow: GET, HEAD\r\n";
     struct response response = { status, .headers = status == 405 ? allowed : why->header,
-                                 .keeps_alive =
-                                     !request->refusal && request->is_done && request->keeps_alive,
+                                 .keeps_alive = !request->refusal && request->http.is_done &&
+                                                request->keeps_alive,
                                  .omits_body = str_eq(request->method, "HEAD") };
     struct rts_err err = { 0 };
     error_record(&err, why->code, "%s", why->message);
@@ -123,7 +123,7 @@ static jv ask_master(int link, struct http_request *request)
 static bool send_report(int connection, struct http_request *request, int status, struct span body)
 {
     struct response response = { status, .body = span_of("{\"ok\":true}\n"),
-                                 .keeps_alive = request->is_done && request->keeps_alive,
+                                 .keeps_alive = request->http.is_done && request->keeps_alive,
                                  .omits_body = str_eq(request->method, "HEAD") };
     struct rts_err err = { 0 };
     if (status != 200) {
@@ -145,7 +145,7 @@ static bool read_http(const struct front *front, jv *ret)
     int connection = front->connection;
     CLEANUP(http_request_free) struct http_request request;
     http_request_start(&request);
-    read_until(connection, &request, &request.head_is_done, SERVE_HEAD_MS);
+    read_until(connection, &request, &request.http.head_is_done, SERVE_HEAD_MS);
     JV_AUTO verdict = request.refusal ? jv_invalid() : ask_master(front->link, &request);
     int status = request.refusal ?: (int)json_get_int(verdict, "status", 0);
     if (status / 100 == 4)
@@ -153,10 +153,10 @@ static bool read_http(const struct front *front, jv *ret)
     if (!str_eq(http_request_path(&request), "/v1/turns"))
         return send_report(connection, &request, status, json_get_text(verdict, "body"));
 
-    if (request.expects_continue && !request.is_done)
+    if (request.expects_continue && !request.http.is_done)
         IGNORE(io_write_all(connection, span_of("HTTP/1.1 100 Continue\r\n\r\n"),
                             deadline_in(SERVE_WRITE_MS)));
-    read_until(connection, &request, &request.is_done, SERVE_BODY_MS);
+    read_until(connection, &request, &request.http.is_done, SERVE_BODY_MS);
     if (request.refusal)
         return refuse(connection, &request, request.refusal);
     struct rts_err err = { 0 };
