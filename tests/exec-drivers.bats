@@ -65,6 +65,18 @@ serves_under() {
         printf \"GET /__broker/site.test/ HTTP/1.1\\r\\nHost: x\\r\\nConnection: close\\r\\n\\r\\n\" >&3; cat <&3"; cat /proc/1/net/dev' --proc
     holds '.stdout | contains("hello") and ([scan("\n *(eth|void|lo)[^ ]*:")] == [["lo"]])'
     internet_saw --arg key "Bearer $KEY" '[.requests[].headers.authorization] == [$key]'
+
+    # The form with "--" has its streams, a terminal, signals and its status, as under bwrap.
+    EXEC=("${outside[@]}")
+    local caller
+    printf -v caller '%q ' "${EXEC[@]}" --allow-host site.test -- bash -c 'read -r line; [ -t 2 ] && echo "$line" >/dev/tty
+        exec 3<>/dev/tcp/127.0.0.1/3128; printf "CONNECT 127.0.0.9:443 HTTP/1.1\r\nHost: x\r\n\r\n" >&3; read -r <&3
+        trap "exit 9" TERM; echo $line; sleep '"$NAP"' & wait'
+    background env SHELL=/bin/bash script -qec "echo \$\$ >pid; exec $caller <<<piped >out" /dev/null >screen </dev/null
+    eventually sleepers 1
+    kill "$(<pid)"
+    status=0 && wait "$PID" || status=$?
+    [[ $status == 9 && $(<out) == piped && $(<screen) == $'piped\r\nrts-exec: refused 127.0.0.9;'* ]]
     no_containers
 }
 

@@ -1,9 +1,10 @@
 #!/usr/bin/env bats
 # rts-exec -- COMMAND, with pipes and files. exec-terminal.bats gives it a terminal.
-# shellcheck disable=SC2016,SC2154 # commands for another shell; variables of setup and run
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # commands for another shell; variables of setup and run
 
 load helpers/common
 load helpers/exec
+load helpers/machine
 
 setup() { exec_setup; }
 
@@ -82,7 +83,8 @@ calls() {
 }
 
 @test "exec --: signals are passed on, and nothing outlives rts-exec" {
-    local signal status
+    local signal status proxy
+    has_ended() { [[ $(ps -o state= -p "$1") != [RSD] ]]; }
     for signal in TERM HUP USR1; do
         background "${EXEC[@]}" -- sh -c "trap 'echo caught; exit 7' $signal; sleep $NAP & wait" >out </dev/null
         eventually sleepers 1
@@ -92,12 +94,14 @@ calls() {
         sleepers 0
     done
     for signal in 15 9; do
-        background "${EXEC[@]}" -- sh -c "$(napping)" >out </dev/null
+        background "${EXEC[@]}" --allow-host site.test -- bash -c "exec 3<>/dev/tcp/127.0.0.1/3128; echo >&3; $(napping)" >out </dev/null
         eventually sleepers 3
+        proxy=$(eventually pgrep -P "$PID" -x rts-egress)
         kill "-$signal" "$PID"
         status=0 && wait "$PID" || status=$?
         [[ $status == $((128 + signal)) ]]
         eventually sleepers 0
+        eventually has_ended "$proxy"
     done
     eventually rmdir "$T/run"
 }
@@ -124,4 +128,13 @@ calls() {
     wraps 0 --mount cache/link/project:/other -- true
     wraps 125 --mount-rw "$T" -- true
     [[ $stderr == *'--run-root: must be outside'* ]]
+}
+
+@test "exec: without a cgroup, --no-rlimits lifts the limit on memory" {
+    machine_without_cgroups
+    EXEC=(./no-cgroups "${EXEC[@]}")
+    wraps 0 -- sh -c 'ulimit -d'
+    [[ $output == 1048576 ]]
+    wraps 0 --no-rlimits -- sh -c 'ulimit -d'
+    [[ $output == unlimited ]]
 }

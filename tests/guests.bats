@@ -248,10 +248,10 @@ CASES
     with_shell
     mkdir prefix
     cp -r "$RTS_PREFIX"/{bin,libexec} prefix
-    rm prefix/libexec/rts/exec/hosts
+    rm prefix/libexec/rts/exec/init
     commands true
     expect 0 prefix/bin/rts-turn <<<"$(request)"
-    holds --arg path "$T/prefix/libexec/rts/exec/hosts" '.warnings[0] | contains($path)'
+    holds --arg path "$T/prefix/libexec/rts/exec/init" '.warnings[0] | contains($path)'
     tool_results_are '. == ["Error: the tool failed or is not available."]'
 }
 

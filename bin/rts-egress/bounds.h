@@ -50,3 +50,6 @@
  */
 #define EGRESS_MAX_AUDITED_REFUSALS 256
 #define EGRESS_FLOOD_WINDOW_MS 60000
+
+/* How much of a refused host rts-exec is told. No name in the DNS is this long. */
+#define EGRESS_REPORTED_HOST_BYTES 256

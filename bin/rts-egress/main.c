@@ -9,11 +9,13 @@
 #include "secret/secret.h"
 #include "json/result.h"
 
+#include <fcntl.h>
+
 static struct {
     struct config_options config;
     const char *socket, *listen, *channel;
     struct strv clients;
-    bool host, attached;
+    bool host, attached, for_exec;
 } options;
 
 static const struct cli_option option_table[] = {
@@ -26,6 +28,8 @@ static const struct cli_option option_table[] = {
       .string = &options.channel },
     { "host", NULL, "ask the spawning program for {\"host\":true} secrets", .flag = &options.host },
     { "attached", NULL, "serve the rts program that started this one", .flag = &options.attached },
+    { "for-exec", NULL, "serve rts-exec --allow-host, which started this one",
+      .flag = &options.for_exec },
     { 0 },
 };
 
@@ -133,6 +137,21 @@ static int serve_attached(struct proxy *proxy, struct rts_err *err)
     return supervisor_run(proxy, ORDER_PEER_FD, err);
 }
 
+/*
+ * rts-exec gives us an "egress" section on stdin, and a socket as stderr, which it closes to end
+ * us.
+ */
+static int serve_for_exec(struct proxy *proxy, struct rts_err *err)
+{
+    JV_AUTO section = jv_invalid();
+    if (fcntl(STDIN_FILENO, F_GET_SEALS) < 0 || cancel_watch(STDERR_FILENO, POLLRDHUP) < 0)
+        return rts_fail(err, RTS_USAGE, "--for-exec is for rts-exec");
+    proxy->reports_refusals = true;
+    return cli_read_request(RTS_MAX_CONFIG_BYTES, &section, err)
+               ?: plan_make_proxy(section, &proxy->plan, err)
+               ?: supervisor_run(proxy, ORDER_PEER_FD, err);
+}
+
 int main(int argc, char **argv)
 {
     struct rts_err err = { 0 };
@@ -140,6 +159,8 @@ int main(int argc, char **argv)
     struct proxy proxy = { .deadline = NO_DEADLINE };
     int r = cli_start(&program, argc, argv, NULL, &err);
     if (r == 0)
-        r = options.attached ? serve_attached(&proxy, &err) : serve_by_options(&proxy, &err);
+        r = (options.attached   ? serve_attached
+             : options.for_exec ? serve_for_exec
+                                : serve_by_options)(&proxy, &err);
     return cli_finish(r, jv_invalid(), &err);
 }

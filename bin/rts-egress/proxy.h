@@ -18,6 +18,7 @@ struct proxy {
     const char *turn;
     deadline_t deadline;
     bool host;                     /* the spawning program answers for secrets */
+    bool reports_refusals;         /* to rts-exec, which names the flag that would allow each */
     struct address_policy clients; /* if it lists any, the only peers */
 };
 

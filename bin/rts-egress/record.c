@@ -8,13 +8,29 @@
 #include "failure.h"
 
 #include "audit/audit.h"
+#include "base/text.h"
 #include "cli/cli.h"
+
+#include <sys/socket.h>
 
 static const char *decision_of(const struct rts_err *failure)
 {
     if (!failure)
         return "ok";
     return failure_status(failure) < 500 || failure->code == RTS_BUSY ? "refused" : "failed";
+}
+
+/* The report is dropped if rts-exec is not reading, so that it never holds a client up. */
+static void report_refusal(const struct request *request, const struct rts_err *why)
+{
+    bool is_private = why->code == RTS_UNSAFE_URL;
+    if (!is_private && !str_in(why->reason, STR_LIST("host", "port")))
+        return;
+    JV_AUTO report =
+        JSON_OBJECT_OF("private", is_private, "port", request->port, "host",
+                       text_prefix(span_of(request->host), EGRESS_REPORTED_HOST_BYTES));
+    JV_AUTO text = json_dumped(report);
+    send(STDERR_FILENO, json_text(text).data, json_text(text).len, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 void record_write(const struct proxy *proxy, const struct record *record)
@@ -42,6 +58,8 @@ void record_write(const struct proxy *proxy, const struct record *record)
     audit_write(&proxy->plan, &proxy->plan.request.caller, &entry, &lost);
     if (lost.n_warnings > 0)
         cli_say("warning: %s", lost.warnings[0]);
+    if (proxy->reports_refusals && record->failure && request && request->host)
+        report_refusal(request, record->failure);
     if (record->failure && failure_is_private(record->failure))
         cli_say("%s", record->failure->message);
 }

@@ -30,6 +30,11 @@
 #define EXEC_MAX_FORWARDED_CONNECTIONS 64
 #define EXEC_FORWARD_BUFFER_BYTES KIB(64)
 
+/* Under --allow-host a connection may be silent for an hour, as one to a model that thinks is. */
+#define EXEC_PROXY_IDLE_MS 3600000
+/* A command chooses which hosts are refused, so it could otherwise fill our stderr with them. */
+#define EXEC_MAX_PROXY_REPORTS 20
+
 /* The buffer for each stream that is copied to or from a command after "--": what a pipe holds. */
 #define EXEC_COPY_BUFFER_BYTES KIB(64)
 /* How often to look at the caller's terminal while we are leaving it to other programs. */

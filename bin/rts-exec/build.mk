@@ -1,11 +1,7 @@
 LIBS_rts-exec = $(call libs,libpcre2-8)
 
 # The sandbox's first process is static, so that it runs in any image.
-PRODUCTS += $(LIBEXEC)/exec/init $(LIBEXEC)/exec/hosts
-
-$(LIBEXEC)/exec/hosts:
-	@mkdir -p $(@D)
-	printf '127.0.0.1 localhost sandbox\n::1 localhost\n' >$@
+PRODUCTS += $(LIBEXEC)/exec/init
 
 # The sanitizers cannot be static. It waits for the others that are built in the same place.
 ifdef SANITIZE

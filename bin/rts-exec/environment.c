@@ -2,6 +2,7 @@
 #include "environment.h"
 
 #include "init/contract.h"
+#include "proxy.h"
 #include "system_files.h"
 
 #define STANDARD_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -19,15 +20,17 @@ static void add_host_base(bool whole, struct strv *env)
 /*
  * Requests to the sandbox's own addresses should not go to the proxy. Node and Python's urllib want
  * "[::1]" here, but that spelling makes httpx fail on every request, so init/local.c covers them.
+ * It also covers the others if the caller's loopback is allowed, and those must go to the proxy.
  */
 #define NOT_PROXIED "127.0.0.1,localhost,0.0.0.0,::1,sandbox"
 
-static void add_proxy(struct strv *env)
+static void add_proxy(bool reaches_loopback, struct strv *env)
 {
     const char *const *name = STR_LIST("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy");
     for (; *name; name++)
         strv_addf(env, "%s=http://127.0.0.1:%d", *name, INIT_PROXY_PORT);
-    STRV_ADD(env, "NO_PROXY=" NOT_PROXIED, "no_proxy=" NOT_PROXIED);
+    for (name = STR_LIST("NO_PROXY", "no_proxy"); *name; name++)
+        strv_addf(env, "%s=%s", *name, reaches_loopback ? "sandbox" : NOT_PROXIED);
 }
 
 static bool is_set_again(const char *const *pair)
@@ -49,12 +52,12 @@ void environment_build(const struct options *options, struct strv *env)
                  options->image ? NULL : "PATH=" STANDARD_PATH);
     if (options->wraps && (isatty(STDIN_FILENO) || isatty(STDOUT_FILENO) || isatty(STDERR_FILENO)))
         proc_inherit_env(&all, STR_LIST("TERM", "COLORTERM"));
-    if (options->egress) /* without this, Node ignores the proxy variables */
+    if (options_have_proxy(options)) /* without this, Node ignores the proxy variables */
         strv_add(&all, "NODE_USE_ENV_PROXY=1");
     proc_inherit_env(&all, strv_list(&options->inherit_env));
     strv_extend(&all, strv_list(&options->env));
-    if (options->egress)
-        add_proxy(&all);
+    if (options_have_proxy(options))
+        add_proxy(proxy_reaches_loopback(options), &all);
 
     for (const char *const *pair = strv_list(&all); *pair; pair++)
         if (!is_set_again(pair))

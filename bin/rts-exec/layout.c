@@ -147,7 +147,7 @@ int layout_sandbox(const struct options *options, const struct workspace *worksp
     spec->system_root = spec->devices = spec->proc = spec->own_init = true;
     spec->tmp_runs_programs = true;
     spec->network = str_eq(options->network, "default");
-    spec->no_certificates = !spec->network && !options->egress;
+    spec->no_certificates = !spec->network && !options_have_proxy(options);
     spec->no_terminals = !options->wraps;
 
     /*
@@ -158,11 +158,17 @@ int layout_sandbox(const struct options *options, const struct workspace *worksp
     if (options->at && !options->proc)
         strv_add(&spec->argv, INIT_HIDE_PROC);
 
+    bool needs_rundir = options->image || options_allow_hosts(options) || options->quota.bytes ||
+                        options->quota.files;
     if (mount_folders(options, workspace, spec, err) < 0 ||
-        (options->egress && join_egress(options->egress, spec, err) < 0) ||
-        rundir_create(spec->installation, &ret->rundir, err) < 0)
+        (needs_rundir && rundir_create(spec->installation, &ret->rundir, err) < 0))
         return -1;
     spec->run_dir = ret->rundir.path;
+    if (options_allow_hosts(options) && proxy_open(options, spec->run_dir, &ret->proxy, err) < 0)
+        return -1;
+    const char *egress = options->egress ?: ret->proxy.socket_path;
+    if (egress && join_egress(egress, spec, err) < 0)
+        return -1;
     return system_files_mount(&ret->rundir, spec, err)
                ?: quota_impose(&ret->quota, options->quota, workspace, spec, err);
 }
@@ -177,6 +183,7 @@ bool layout_drop_proc(struct layout *layout, const struct rts_err *err)
 
 void layout_free(struct layout *layout)
 {
+    proxy_close(&layout->proxy);
     quota_release(&layout->quota);
     sandbox_spec_free(&layout->spec);
     rundir_remove(&layout->rundir);

@@ -1,6 +1,7 @@
 /* What a command's sandbox consists of. */
 #pragma once
 
+#include "proxy.h"
 #include "quota.h"
 
 #include "base/lease.h"
@@ -9,6 +10,7 @@
 struct layout {
     struct sandbox_spec spec;
     struct quota quota;
+    struct proxy proxy; /* listening, but not started */
     char *run_root;
     struct lease rundir;
 };

@@ -45,7 +45,11 @@ static const struct cli_option option_table[] = {
     { "env", "NAME=VALUE", "set a variable", .list = &options.env },
     { "inherit-env", "NAME", "copy one of ours", .list = &options.inherit_env },
     { "network", "MODE", "none, or default for the host's own (none)", .string = &options.network },
-    { "egress", "SOCKET", "let the command reach this rts-egress", .string = &options.egress },
+    { "allow-host", "HOST[:PORT]", "let the command reach this host, through a proxy",
+      .list = &options.hosts },
+    { "allow-private-host", "HOST[:PORT]", "or this one, though its address is not public",
+      .list = &options.private_hosts },
+    { "egress", "SOCKET", "or what this rts-egress allows", .string = &options.egress },
 
     { "default-timeout-ms", "N", "for a request without one (120000)",
       .integer = &options.default_timeout_ms, .min = 1, .max = INT_MAX },
@@ -78,6 +82,8 @@ static const struct cli_option option_table[] = {
       .max = MIB(16) },
     { "require-cgroup", NULL, "refuse to run under rlimits alone",
       .flag = &options.limits.require_cgroup },
+    { "no-rlimits", NULL, "without a cgroup, leave memory and CPU unbounded",
+      .flag = &options.limits.no_rlimits },
     { "user", "UID:GID", "when started as root, become this account", .string = &options.user },
     { "run-root", "DIR", "in place of the default runRoot", .string = &options.run_root },
 
@@ -110,11 +116,12 @@ static int require(bool ok, const char *otherwise, struct rts_err *err)
 
 static bool wants_sandbox(void)
 {
-    return options.at || options.driver || options.image || options.egress || options.proc ||
-           options.mounts.len || options.writable_mounts.len || str_eq(options.network, "none") ||
-           options.limits.memory_mb || options.limits.cpus > 0 || options.limits.pids ||
-           options.limits.require_cgroup || options.limits.open_files || options.tmp_mb ||
-           options.quota.bytes || options.quota.files;
+    return options.at || options.driver || options.image || options_have_proxy(&options) ||
+           options.proc || options.mounts.len || options.writable_mounts.len ||
+           str_eq(options.network, "none") || options.limits.memory_mb || options.limits.cpus > 0 ||
+           options.limits.pids || options.limits.require_cgroup || options.limits.no_rlimits ||
+           options.limits.open_files || options.tmp_mb || options.quota.bytes ||
+           options.quota.files;
 }
 
 static int check_shell(struct rts_err *err)
@@ -129,8 +136,14 @@ static int check_shell(struct rts_err *err)
         return require(false, "--inherit-all-env is never for a sandbox; use --inherit-env", err);
     if (!is_bwrap && !str_in(options.driver, RTS_DRIVERS))
         return require(false, "--driver takes bwrap, docker or podman", err);
-    if (options.egress && str_eq(options.network, "default"))
-        return require(false, "--network default would let a command go around --egress", err);
+    if (options_have_proxy(&options) && str_eq(options.network, "default"))
+        return require(
+            false, "--network default would let a command go around --egress or --allow-host", err);
+    if (options.egress && options_allow_hosts(&options))
+        return require(
+            false,
+            "takes only one of --egress and --allow-host; add the host to that proxy's config",
+            err);
     return require(is_bwrap == !options.image,
                    "--image goes with --driver docker or podman, which need one", err);
 }

@@ -24,12 +24,22 @@ struct options {
 
     /* Only for a sandbox. 0 and NULL stand for the defaults. */
     const char *driver, *image, *run_root, *network, *egress;
-    struct strv mounts, writable_mounts;
+    struct strv mounts, writable_mounts, hosts, private_hosts;
     bool proc;
     struct sandbox_limits limits;
     int64_t tmp_mb;
     struct room quota;
 };
+
+static inline bool options_allow_hosts(const struct options *options)
+{
+    return options->hosts.len > 0 || options->private_hosts.len > 0;
+}
+
+static inline bool options_have_proxy(const struct options *options)
+{
+    return options->egress || options_allow_hosts(options);
+}
 
 /* As cli_start, and checks that the options agree. *ret lasts as long as the process. */
 MUST_CHECK int options_parse(int argc, char **argv, const struct options **ret,

@@ -7,6 +7,8 @@
 #include "environment.h"
 #include "layout.h"
 
+#include "cli/cli.h"
+
 #include <inttypes.h>
 
 /* No wait status has this value, so it remains after a command that we killed. */
@@ -84,11 +86,17 @@ static int run_sandboxed(struct run *run, struct rts_err *err)
     AUTO_LAYOUT layout = { 0 };
     if (layout_sandbox(job->options, job->workspace, &layout, err) < 0)
         return -1;
+    if (layout.proxy.socket_path && !layout.spec.image)
+        sandbox_make_room();
+    if (layout.proxy.socket_path && proxy_start(&layout.proxy, err) < 0)
+        return -1;
     STRV_ADD(&layout.spec.argv, "--", job->command);
 
     int r = run_spec(run, &layout.spec, &layout.quota, err);
     if (r < 0 && layout_drop_proc(&layout, err))
         r = run_spec(run, &layout.spec, &layout.quota, err);
+    for (const char *line; (line = proxy_next_report(&layout.proxy));)
+        cli_say("%s", line);
     JV_AUTO sentence = quota_conclude(&layout.quota);
     if (json_str(sentence))
         add_note_take(run, "limit", json_from_str("quota"), json_str(sentence));

@@ -125,7 +125,7 @@ void streams_interest(const struct streams *streams, struct pollfd fds[STREAMS_C
 {
     for (size_t i = 0; i < STREAMS_COPIES; i++) {
         const struct copy *copy = &streams->copies[i];
-        bool writes = is_pending(copy) || (i == FROM_STDIN && streams->lent > 0);
+        bool writes = is_pending(copy) || (i == FROM_STDIN && streams->awaits_room);
         bool is_held = streams->given[STDIN_FILENO] >= 0; /* the command has not started */
         fds[i] = (struct pollfd){ is_held  ? -1
                                   : writes ? copy->to
@@ -171,6 +171,8 @@ static void lend_input(struct streams *streams)
     consume_input(streams->lent);
     ssize_t n = tee(copy->from, copy->to, sizeof copy->bytes, SPLICE_F_NONBLOCK);
     streams->lent = n > 0 ? (size_t)n : 0;
+    /* If nothing moved although one pipe was ready, then the other was not. */
+    streams->awaits_room = n > 0 || !streams->awaits_room;
     if (n == 0 || (n < 0 && errno != EAGAIN && errno != EINTR))
         copy_end(copy);
 }

@@ -28,7 +28,8 @@ struct streams {
     /* These let us leave on our stdin whatever the command has not read. */
     int unread_pipe; /* the command's end of the pipe that we fill */
     enum { INPUT_OTHER, INPUT_FILE, INPUT_PIPE } input;
-    size_t lent; /* how much of an INPUT_PIPE is also in that pipe */
+    size_t lent;      /* how much of an INPUT_PIPE is also in that pipe */
+    bool awaits_room; /* in that pipe, and not more bytes on our stdin */
 };
 
 /* Chooses what the command gets for each of our streams. Release `ret` even after a failure. */

@@ -8,8 +8,8 @@
 #define SANDBOX_HOME "/tmp"
 
 /*
- * Mounts init, /etc/hosts, /etc/passwd, /etc/group and the time zone's file. Call it once `spec`
- * has its variables and the operator's mounts. It writes the passwd and the group in `rundir`.
+ * Adds init, /etc/hosts, /etc/passwd, /etc/group and the time zone's file. Call it once `spec`
+ * has its variables and the operator's mounts. Only an engine needs a `rundir`.
  */
 MUST_CHECK int system_files_mount(const struct lease *rundir, struct sandbox_spec *spec,
                                   struct rts_err *err);

@@ -19,6 +19,15 @@ static bool is_in_foreground(const struct terminal *terminal)
     return group <= 0 || group == getpgrp();
 }
 
+/* After `</dev/tty` or `>/dev/tty` a stream goes one way, but we may need it for both. */
+static int open_both_ways(int fd)
+{
+    AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
+    bool is_one_way = (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDWR;
+    int again = is_one_way ? open(path, O_RDWR | O_NOCTTY | O_CLOEXEC) : -1;
+    return again < 0 ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : again;
+}
+
 void terminal_open(struct terminal *ret, struct init_handover *handover)
 {
     bool *on = handover->on_terminal;
@@ -28,8 +37,8 @@ void terminal_open(struct terminal *ret, struct init_handover *handover)
     if (!on[0] && !on[1] && !on[2])
         return;
     int screen = on[1] ? STDOUT_FILENO : on[2] ? STDERR_FILENO : STDIN_FILENO;
-    ret->screen = fcntl(screen, F_DUPFD_CLOEXEC, 0);
-    ret->keyboard = fcntl(on[0] ? STDIN_FILENO : screen, F_DUPFD_CLOEXEC, 0);
+    ret->screen = open_both_ways(screen);
+    ret->keyboard = open_both_ways(on[0] ? STDIN_FILENO : screen);
     ret->is_shared = !on[0] || !on[1] || !is_in_foreground(ret);
     ret->is_wanted = handover->in_foreground = !ret->is_shared;
 

@@ -26,7 +26,7 @@ static struct wrap {
     int listener; /* under an engine, until init has connected */
     int control;  /* to init; contract.h has the protocol */
     bool has_started;
-} wrap = { .listener = -1, .control = -1 };
+} wrap;
 
 static bool tell_init(int number)
 {
@@ -95,10 +95,12 @@ static void stop_too(void)
 {
     if (!wrap.layout.spec.supervise) {
         struct sigaction before;
+        /* In raw mode our terminal did not see the key, so the rest of our job has yet to stop. */
+        pid_t whom = wrap.terminal.is_taken ? 0 : getpid();
         streams_drain(&wrap.streams);
         terminal_restore(&wrap.terminal);
         sigaction(SIGTSTP, &(struct sigaction){ .sa_handler = SIG_DFL }, &before);
-        raise(SIGTSTP);
+        kill(whom, SIGTSTP);
         sigaction(SIGTSTP, &before, NULL);
     }
     tell_init(SIGCONT);
@@ -126,6 +128,35 @@ static bool hear_init(void)
     return true;
 }
 
+/* The caller's terminal is out of raw mode for our line, which would otherwise not end. */
+static void say(const char *line)
+{
+    terminal_restore(&wrap.terminal);
+    cli_say("%s", line);
+}
+
+/*
+ * The proxy starts at the command's first connection, because its libraries take longer to load
+ * than a sandbox takes to start.
+ */
+static void serve_proxy(struct proxy *proxy)
+{
+    struct rts_err err = { 0 };
+    if (proxy->listener >= 0 && proxy_start(proxy, &err) < 0)
+        say(err.message);
+    for (const char *line; (line = proxy_next_report(proxy));)
+        say(line);
+}
+
+/* The caller's terminal has gone, so the command loses its own. */
+static void hang_up(void)
+{
+    copy_end(&wrap.streams.copies[FROM_KEYBOARD]);
+    copy_end(&wrap.streams.copies[TO_SCREEN]);
+    terminal_close(&wrap.terminal);
+    raise(SIGHUP);
+}
+
 /* Does what no descriptor tells us to do, and returns when it should next be done. */
 static deadline_t tend(struct sandbox *sandbox)
 {
@@ -144,9 +175,10 @@ static deadline_t tend(struct sandbox *sandbox)
 /* Serves the command until its sandbox has ended. Returns 0 or a negative errno. */
 static int serve(struct sandbox *sandbox)
 {
-    enum { EXITED = STREAMS_COPIES, LISTENER, CONTROL, DRIVER_SAYS, COUNT };
+    enum { EXITED = STREAMS_COPIES, LISTENER, CONTROL, DRIVER_SAYS, PROXY, HUNG_UP, COUNT };
     const struct sandbox_spec *spec = sandbox->spec;
     struct proc_io *io = sandbox->io;
+    struct proxy *proxy = &wrap.layout.proxy;
     for (bool hears_init = true;;) {
         deadline_t wake = tend(sandbox);
         struct pollfd fds[COUNT] = {
@@ -154,6 +186,8 @@ static int serve(struct sandbox *sandbox)
             [LISTENER] = { wrap.listener, POLLIN, 0 },
             [CONTROL] = { hears_init ? wrap.control : -1, POLLIN, 0 },
             [DRIVER_SAYS] = { io->err_fd, POLLIN, 0 },
+            [PROXY] = { proxy_fd(proxy), POLLIN, 0 },
+            [HUNG_UP] = { wrap.has_started ? wrap.terminal.keyboard : -1, 0, 0 },
         };
         streams_interest(&wrap.streams, fds);
         int r = wait_poll(fds, COUNT, wake);
@@ -161,6 +195,10 @@ static int serve(struct sandbox *sandbox)
             (spec->supervise && (r = spec->supervise(spec->context)) < 0))
             return r;
         streams_serve(&wrap.streams, fds);
+        if (fds[HUNG_UP].revents)
+            hang_up();
+        if (fds[PROXY].revents)
+            serve_proxy(proxy);
         if (fds[LISTENER].revents)
             accept_init();
         if (fds[CONTROL].revents)
@@ -254,6 +292,7 @@ int wrap_command(const struct options *options, int *ret, struct rts_err *err)
 {
     /* Until init can pass a signal on, it simply ends us, and the sandbox's keeper cleans up. */
     handle_signals(SIG_DFL);
+    wrap.listener = wrap.control = -1;
     AUTO_WORKSPACE workspace = { 0 };
     if (workspace_open(options, &workspace, err) < 0)
         return -1;

@@ -8,6 +8,7 @@
 #include <strings.h>
 
 enum { MAX_HOST_CHARS = 255, MAX_PREFIX_CHARS = 1024, MAX_HEADERS = 16 };
+enum { PROXY_CALL_TIMEOUT_MS = 60000 }; /* to look a host up, or to connect to it */
 
 bool egress_is_hop_header(const char *name)
 {
@@ -226,4 +227,19 @@ void resolve_egress(struct plan *plan, jv section)
     PLAN_LIST(plan, plan->egress.rules, json_len(json_peek(section, "rules")));
     JSON_EACH(it, json_peek(section, "rules"))
         resolve_rule(plan, it.value, &plan->egress.rules.items[it.index]);
+}
+
+bool egress_is_host(const char *text)
+{
+    JV_AUTO value = json_from_str(text);
+    return field_check(value, &host, &value, &(struct rts_err){ 0 }) == 0;
+}
+
+int plan_make_proxy(jv section, struct plan *ret, struct rts_err *err)
+{
+    if (fields_check(section, config_egress_keys, &ret->config, err) < 0)
+        return -1;
+    resolve_egress(ret, ret->config);
+    ret->job.call_timeout_ms = PROXY_CALL_TIMEOUT_MS;
+    return 0;
 }

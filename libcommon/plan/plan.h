@@ -338,6 +338,12 @@ void plan_warn_of_unused_by_pi(const struct plan *plan, struct rts_err *err);
 
 /* Egress rules: egress.c */
 
+/* Whether a rule could have this as its "host". */
+bool egress_is_host(const char *text);
+
+/* Makes the plan of a proxy that has no config but this "egress" section, and so no audit log. */
+MUST_CHECK int plan_make_proxy(jv section, struct plan *ret, struct rts_err *err);
+
 /* Headers that frame a message or concern one hop. The proxy never passes them on. */
 bool egress_is_hop_header(const char *name);
 

@@ -8,7 +8,7 @@
 #include <sys/types.h>
 #include <sys/wait.h>
 
-#define PROC_MAX_FDS 12
+#define PROC_MAX_FDS 32
 
 /*
  * A kept child runs in a session of its own under a keeper process, which kills it when asked,

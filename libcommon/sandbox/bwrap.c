@@ -83,10 +83,11 @@ static int choose_limits(struct sandbox *sandbox, struct rts_err *err)
 }
 
 /* Options go through a descriptor: argv is public, and they hold the sandbox's environment. */
-static int write_options(const struct sandbox *sandbox, bool gated, struct rts_err *err)
+static int write_options(const struct sandbox *sandbox, bool gated, struct bwrap_files *files,
+                         struct rts_err *err)
 {
     AUTO_STRV args = { 0 };
-    if (bwrap_describe(sandbox->spec, &args, err) < 0)
+    if (bwrap_describe(sandbox->spec, &args, files, err) < 0)
         return -1;
     _Static_assert(ARGS_FD == 3 && GATE_FD == 7, "the numbers below and in launch");
     STRV_ADD(&args, "--json-status-fd", "4", "--add-seccomp-fd", "5");
@@ -123,7 +124,7 @@ static int limit_processes(const struct sandbox *sandbox)
     return prlimit(init, RLIMIT_NPROC, &limit, NULL) < 0 && errno != ESRCH ? -errno : 0;
 }
 
-static int launch(struct sandbox *sandbox, int options, bool gated)
+static int launch(struct sandbox *sandbox, int options, bool gated, const struct bwrap_files *files)
 {
     struct bwrap *bwrap = sandbox->state;
     AUTO_CLOSE_PAIR int status[2] = { -1, -1 };
@@ -142,12 +143,13 @@ static int launch(struct sandbox *sandbox, int options, bool gated)
     struct proc_spec spec = {
         .argv = strv_list(&argv),
         .fds = { [ARGS_FD] = options, status[1], filter, second_filter, gate[0] },
-        .n_fds = gated ? FD_COUNT : FILTER_FD + 1 + twice,
+        .n_fds = files->first + files->count,
         .keep = PROC_KEEP_ALL,
         .prepare = enter_limits,
         .orphaned = clean_up_orphan,
         .context = sandbox,
     };
+    memcpy(spec.fds + files->first, files->fds, files->count * sizeof(int));
     int r = proc_start_io(&spec, sandbox->io, &sandbox->proc);
     bwrap->status = fd_take(&status[0]);
     fd_close(&status[1]);
@@ -166,10 +168,14 @@ static int bwrap_start(struct sandbox *sandbox, struct rts_err *err)
     if (choose_limits(sandbox, err) < 0)
         return -1;
     bool gated = !cgroup_exists(&bwrap->cgroup);
-    AUTO_CLOSE int options = write_options(sandbox, gated, err);
+    CLEANUP(bwrap_files_close)
+    struct bwrap_files files = {
+        .first = gated ? FD_COUNT : FILTER_FD + 1 + (second_filter_of(sandbox).len > 0),
+    };
+    AUTO_CLOSE int options = write_options(sandbox, gated, &files, err);
     if (options < 0)
         return -1;
-    int r = launch(sandbox, options, gated);
+    int r = launch(sandbox, options, gated, &files);
     AUTO_FREE char *found = r == -ENOENT ? proc_find("bwrap") : NULL;
     if (r == -ENOENT && !found)
         return rts_fail(err, RTS_SANDBOX_UNAVAILABLE, "bwrap is not on PATH; install bubblewrap");

@@ -2,6 +2,7 @@
 #include "sandbox/driver.h"
 
 #include "base/file.h"
+#include "base/io.h"
 
 #include <fcntl.h>
 #include <glob.h>
@@ -9,31 +10,36 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-/* Where Debian, Arch and Fedora keep the configuration of each Java. */
-#define JAVA_CONFIG "/etc/{java*-openjdk,java/*/*/{conf,lib}}"
+/* Up to this size, bwrap copies a file in less time than it takes to mount one. */
+#define MAX_COPIED_BYTES KIB(256)
 
 /*
  * Glob patterns for what the system's programs need in order to run. Packages link from /usr into
  * /etc, but we cannot follow every such link: /etc/ssl/private, Maven's settings.xml and Java's
  * jmxremote.password are among their targets. So each entry names only files that hold no secret.
- * Each match costs a mount, so leave out what a program can run without.
+ * Each match costs a copy or a mount, so leave out what a program can run without.
  */
 static const char *const system_paths[] = {
     "/{usr,bin,sbin,lib,lib32,lib64}",
     "/etc/{alternatives,ld.so.cache,os-release,protocols,services}",
     "/etc/{ssl/openssl.cnf,pki/tls/openssl.cnf,crypto-policies}",
-    (JAVA_CONFIG "/{logging.properties,security/{java.security,default.policy,policy}}"),
-    "/etc/maven/{m2.conf,logging}",
+    "/etc/maven/{m2.conf,logging/*}",
     "/etc/R/{Renviron,Makeconf,ldpaths,repositories}",
-    "/etc/{fonts,groff,manpath.config,ImageMagick-*,texmf/web2c}",
+    "/etc/{fonts,groff/*,manpath.config,ImageMagick-{6,7},texmf/web2c}",
     "/var/lib/{ghostscript,texmf}",
     NULL,
 };
 static const char *const certificate_paths[] = {
     "/etc/{ssl/certs,ssl/cert.pem,pki/tls/certs,pki/ca-trust,pki/java/cacerts,ca-certificates}",
-    (JAVA_CONFIG "/security/{blocked.certs,public_suffix_list.dat}"),
     NULL,
 };
+/*
+ * Where Debian, Arch and Fedora keep the configuration of each Java, and the same lists for there.
+ */
+#define JAVA_FOLDERS "/etc/{java*-openjdk,java/*/*/{conf,lib}}"
+#define JAVA_PATHS "{logging.properties,security/{java.security,default.policy,policy}}"
+#define JAVA_CERTIFICATE_PATHS "security/{blocked.certs,public_suffix_list.dat}"
+
 static const char *const network_paths[] = {
     "/etc/resolv.conf",
     "/etc/hosts",
@@ -93,27 +99,63 @@ static int describe_root(const struct sandbox_spec *spec, struct strv *args, str
     return 0;
 }
 
-static void mirror_matches(const struct sandbox_spec *spec, const char *const *patterns,
-                           struct strv *args)
+void bwrap_files_close(struct bwrap_files *files)
 {
-    for (; *patterns; patterns++) {
-        CLEANUP(globfree) glob_t found = { 0 };
-        glob(*patterns, GLOB_BRACE, NULL, &found);
-        for (size_t i = 0; i < found.gl_pathc; i++)
-            if (!is_replaced(spec, found.gl_pathv[i]))
-                mirror(args, found.gl_pathv[i], found.gl_pathv[i]);
-    }
+    while (files->count > 0)
+        fd_close(&files->fds[--files->count]);
 }
 
-static void describe_system(const struct sandbox_spec *spec, struct strv *args)
+/* Takes `fd`, unless that is an error or bwrap can be given no more descriptors. */
+static bool copy_file(int *fd, const char *target, struct strv *args, struct bwrap_files *files)
 {
-    mirror_matches(spec, system_paths, args);
+    if (*fd < 0 || files->first + files->count == PROC_MAX_FDS)
+        return false;
+    AUTO_FREE char *number = xasprintf("%zu", files->first + files->count);
+    STRV_ADD(args, "--perms", "0644", "--file", number, target);
+    files->fds[files->count++] = fd_take(fd);
+    return true;
+}
+
+static void copy_or_mirror(const char *path, struct strv *args, struct bwrap_files *files)
+{
+    struct stat st;
+    bool is_small = lstat(path, &st) == 0 && S_ISREG(st.st_mode) && st.st_size <= MAX_COPIED_BYTES;
+    AUTO_CLOSE int fd = is_small ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (!copy_file(&fd, path, args, files))
+        mirror(args, path, path);
+}
+
+static int describe_system(const struct sandbox_spec *spec, struct strv *args,
+                           struct bwrap_files *files, struct rts_err *err)
+{
+    for (size_t i = 0; i < spec->files.len; i += 2) {
+        AUTO_CLOSE int fd = io_sealed_file(span_of(spec->files.items[i + 1]));
+        if (!copy_file(&fd, spec->files.items[i], args, files))
+            return rts_fail(err, RTS_SYSTEM, "cannot prepare the sandbox's %s",
+                            spec->files.items[i]);
+    }
+
+    AUTO_STRV patterns = { 0 };
+    CLEANUP(globfree) glob_t javas = { 0 };
+    strv_extend(&patterns, system_paths);
     if (!spec->no_certificates)
-        mirror_matches(spec, certificate_paths, args);
-    if (spec->hosts_link)
-        STRV_ADD(args, "--symlink", spec->hosts_link, "/etc/hosts");
+        strv_extend(&patterns, certificate_paths);
+    glob(JAVA_FOLDERS, GLOB_BRACE, NULL, &javas);
+    for (size_t i = 0; i < javas.gl_pathc; i++) {
+        strv_addf(&patterns, "%s/" JAVA_PATHS, javas.gl_pathv[i]);
+        if (!spec->no_certificates)
+            strv_addf(&patterns, "%s/" JAVA_CERTIFICATE_PATHS, javas.gl_pathv[i]);
+    }
+    for (size_t i = 0; i < patterns.len; i++) {
+        CLEANUP(globfree) glob_t found = { 0 };
+        glob(patterns.items[i], GLOB_BRACE, NULL, &found);
+        for (size_t match = 0; match < found.gl_pathc; match++)
+            if (!is_replaced(spec, found.gl_pathv[match]))
+                copy_or_mirror(found.gl_pathv[match], args, files);
+    }
     for (const char *const *path = network_paths; spec->network && *path; path++)
         STRV_ADD(args, "--ro-bind-try", *path, *path);
+    return 0;
 }
 
 /* Provides the devices of bwrap's --dev, except tty and pts, in a folder of the root. */
@@ -146,7 +188,8 @@ static void describe_mounts(const struct sandbox_spec *spec, struct strv *args)
     STRV_ADD(args, "--remount-ro", "/");
 }
 
-int bwrap_describe(const struct sandbox_spec *spec, struct strv *args, struct rts_err *err)
+int bwrap_describe(const struct sandbox_spec *spec, struct strv *args, struct bwrap_files *files,
+                   struct rts_err *err)
 {
     /*
      * Not --unshare-all, which goes on without a user namespace if it cannot have one. Not
@@ -163,8 +206,8 @@ int bwrap_describe(const struct sandbox_spec *spec, struct strv *args, struct rt
 
     if (spec->root && describe_root(spec, args, err) < 0)
         return -1;
-    if (spec->system_root)
-        describe_system(spec, args);
+    if (spec->system_root && describe_system(spec, args, files, err) < 0)
+        return -1;
     describe_mounts(spec, args);
 
     for (size_t i = 0; i < spec->env.len; i++) {

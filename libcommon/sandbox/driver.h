@@ -55,6 +55,14 @@ const struct sandbox_mount *sandbox_spec_find_mount(const struct sandbox_spec *s
 /* Fails as resource_limit. `limit` is "memory", "pids" or "cpu". */
 int sandbox_fail_limit(const struct sandbox *sandbox, const char *limit, struct rts_err *err);
 
+/* The files that bwrap copies into a sandbox's root. It must get fds[i] as `first` + i. */
+struct bwrap_files {
+    size_t first, count;
+    int fds[PROC_MAX_FDS];
+};
+
+void bwrap_files_close(struct bwrap_files *files);
+
 /* Appends bwrap's options for the spec's namespaces, files and environment: bwrap_args.c */
 MUST_CHECK int bwrap_describe(const struct sandbox_spec *spec, struct strv *args,
-                              struct rts_err *err);
+                              struct bwrap_files *files, struct rts_err *err);

@@ -54,9 +54,9 @@ struct sandbox_spec {
     bool own_init; /* the program reaps orphans, so it is process 1 under bwrap too */
 
     /* Under bwrap each mount takes a fifth of a millisecond. These options leave some out. */
-    bool no_certificates;   /* for a system root that has no network */
-    bool no_terminals;      /* leaves tty and pts out of the devices */
-    const char *hosts_link; /* /etc/hosts is a link to this path of the sandbox */
+    bool no_certificates; /* for a system root that has no network */
+    bool no_terminals;    /* leaves tty and pts out of the devices */
+    struct strv files; /* for a system root: a path and then its content, for each file to make */
 
     /* If set, called every few milliseconds by sandbox_finish. A negative errno ends the run. */
     int (*supervise)(void *context);

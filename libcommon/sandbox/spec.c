@@ -66,6 +66,7 @@ void sandbox_spec_free(struct sandbox_spec *spec)
     free(spec->mounts);
     free(spec->name);
     free(spec->root);
+    strv_free(&spec->files);
     strv_free(&spec->labels);
     strv_free(&spec->argv);
     strv_free(&spec->env);

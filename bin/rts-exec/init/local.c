@@ -16,18 +16,11 @@
 /* A connection on loopback is accepted or refused at once, unless the server's backlog is full. */
 enum { HTTP_PORT = 80, CONNECT_TIMEOUT_MS = 1000 };
 
-static int connect_to(struct span authority)
+static int connect_to_address(const char *host, int64_t port)
 {
-    AUTO_FREE char *copy = xasprintf("%.*s", (int)authority.len, authority.data);
-    char *rest = copy + (*copy == '[');
-    const char *host = strsep(&rest, *copy == '[' ? "]" : ":");
     struct address address;
-    int64_t port = HTTP_PORT;
-    if (address_parse(host, &address) < 0 ||
-        (rest && *rest && text_to_int(rest + (*rest == ':'), 1, UINT16_MAX, &port) < 0) ||
-        port == INIT_PROXY_PORT)
+    if (address_parse(host, &address) < 0)
         return -1;
-
     struct sockaddr_storage to;
     socklen_t length = address_to_socket(address, (uint16_t)port, &to);
     AUTO_CLOSE int fd = socket(to.ss_family, SOCK_STREAM | SOCK_NONBLOCK, 0);
@@ -36,6 +29,21 @@ static int connect_to(struct span authority)
         poll(&connected, 1, CONNECT_TIMEOUT_MS) != 1 || connected.revents != POLLOUT)
         return -1;
     return fd_take(&fd);
+}
+
+static int connect_to(struct span authority)
+{
+    AUTO_FREE char *copy = xasprintf("%.*s", (int)authority.len, authority.data);
+    char *rest = copy + (*copy == '[');
+    const char *host = strsep(&rest, *copy == '[' ? "]" : ":");
+    int64_t port = HTTP_PORT;
+    if ((rest && *rest && text_to_int(rest + (*rest == ':'), 1, UINT16_MAX, &port) < 0) ||
+        port == INIT_PROXY_PORT)
+        return -1;
+    if (!str_eq(host, "localhost"))
+        return connect_to_address(host, port);
+    int fd = connect_to_address("127.0.0.1", port);
+    return fd < 0 ? connect_to_address("::1", port) : fd;
 }
 
 int local_connect(int client, char *request, size_t *ret_skip)
