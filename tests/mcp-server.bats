@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # rts-mcp, line by line: its options, both eras, approval, cancellation and a hostile client.
 # shellcheck disable=SC2016,SC2153,SC2154 # jq's variables; variables of the helpers
-# bats file_tags=sanitize
 
 load helpers/mcp-server
 load helpers/internet
@@ -120,6 +119,7 @@ again() {
     hang_up
 }
 
+# bats test_tags=sanitize
 @test "mcp-server: it agrees on a version, and each era has its own methods and fields" {
     expect 0 "${SERVER[@]}" < <(
         message 0 ping
@@ -166,6 +166,7 @@ again() {
     [[ -z $(ls "$W") ]]
 }
 
+# bats test_tags=sanitize
 @test "mcp-server: a person is shown the real path and all of a command, and only their yes runs it" {
     touch "$W/Makefile" && ln -s Makefile "$W/notes" && own "$W"
     serving "${SERVER[@]}" "${SHELL_TOO[@]}" --shell-deny rm --needs-approval write_file
@@ -198,6 +199,7 @@ again() {
     [[ ! -e $W/a && ! -e $W/b ]]
 }
 
+# bats test_tags=sanitize
 @test "mcp-server: a request state approves one run of one call" {
     serving "${SERVER[@]}" "${SHELL_TOO[@]}"
     local command='{"command":"echo ran >>log","timeout_ms":9000}' id
@@ -283,6 +285,7 @@ again() {
     sleepers 0
 }
 
+# bats test_tags=sanitize
 @test "mcp-server: it answers what is not a request with an error, and goes on" {
     expect 0 "${SERVER[@]}" < <(
         printf '\xef\xbb\xbf%s\r\n\r\n' "$(message 1 ping)"

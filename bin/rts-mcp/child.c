@@ -55,7 +55,10 @@ int child_collect(struct child *child, deadline_t deadline, struct buf *printed,
     int status = 0;
     int r = proc_wait(&child->proc, deadline, &status)
                 ?: io_read_sealed(child->out, SERVER_MAX_RESULT_BYTES, printed);
-    /* A refusal is news for the model alone, and a fault at our start is reported by main. */
+    /*
+     * A refusal is for the model alone. Only the runs at our own start have a deadline, and main
+     * reports their failures.
+     */
     if (r == 0 && deadline == NO_DEADLINE && proc_exit_code(status) != RTS_EXIT_REFUSED)
         relay_log(child);
     child_end(child);
