@@ -119,6 +119,19 @@ again() {
     hang_up
 }
 
+@test "mcp-server: a command reaches the host that is allowed, and the log names one that is not" {
+    internet
+    routes '{"/": {text: "welcome"}}'
+    serving "$ENTER" "${SERVER[@]}" "${SHELL_TOO[@]}" --no-approval --allow-host site.test
+    { hello && message 1 tools/list && call 2 shell '{"command":"curl -s site.test other.test"}'; } >&7
+    answered 2 false welcome
+    answer 1
+    holds '.result.tools[-1].annotations.openWorldHint'
+    internet_saw '.requests | map(.headers.host) == ["site.test"]'
+    hang_up
+    grep -q -- 'add --allow-host other.test' log
+}
+
 # bats test_tags=sanitize
 @test "mcp-server: it agrees on a version, and each era has its own methods and fields" {
     expect 0 "${SERVER[@]}" < <(

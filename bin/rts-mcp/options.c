@@ -127,9 +127,9 @@ static void add_option(struct toolbox *box, enum group_id id, const char *name, 
     /* The file tools must understand the paths that the model sees in the shell. */
     if (str_eq(name, "at"))
         strv_addf(&box->groups[GROUP_FILES].options, "--root-alias%s", tail);
-    box->groups[id].is_open_world |=
-        str_in(name, STR_LIST("allow-host", "egress", "unsandboxed-host-shell")) ||
-        (str_eq(name, "network") && !str_eq(tail, "=none"));
+    box->groups[id].is_open_world |= str_in(name, STR_LIST("allow-host", "allow-private-host",
+                                                           "egress", "unsandboxed-host-shell")) ||
+                                     (str_eq(name, "network") && !str_eq(tail, "=none"));
 }
 
 /* `word` is NAME or NAME=VALUE, without the dashes. */
