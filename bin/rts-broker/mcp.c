@@ -15,8 +15,10 @@ int mcp_complete_entry(jv *entry, jv listed, struct rts_err *err)
         key++;
     json_set(entry, "description", json_peek(listed, *key));
     json_set(entry, "parameters", json_peek(listed, "inputSchema"));
-    return plan_check_mcp_tool(entry, err)
-               ?: mcp_header_check_schema(json_peek(*entry, "parameters"), err);
+    if (plan_check_mcp_tool(entry, err) < 0)
+        return -1;
+    jv schema = json_peek(*entry, "parameters");
+    return mcp_header_check_schema(schema, err) ?: mcp_header_check_types(schema, err);
 }
 
 static jv offer_tool(const struct tool *tool, jv described, struct rts_err *err)

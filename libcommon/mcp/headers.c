@@ -98,3 +98,16 @@ int mcp_header_check_schema(jv schema, struct rts_err *err)
     AUTO_STRV none = { 0 };
     return mcp_header_add_arguments(&none, schema, jv_invalid(), err);
 }
+
+int mcp_header_check_types(jv schema, struct rts_err *err)
+{
+    JSON_EACH(it, json_peek(schema, "properties")) {
+        if (json_has(it.value, "x-mcp-header") &&
+            str_in(json_get_str(it.value, "type"), STR_LIST("object", "array", "null", "number")))
+            return rts_fail(err, RTS_BAD_CONFIG,
+                            "x-mcp-header: can only mark a string, an integer or a boolean");
+        if (mcp_header_check_types(it.value, err) < 0)
+            return -1;
+    }
+    return 0;
+}

@@ -19,3 +19,6 @@ MUST_CHECK int mcp_header_add_arguments(struct strv *headers, jv schema, jv argu
 
 /* Checks only the marks. */
 MUST_CHECK int mcp_header_check_schema(jv schema, struct rts_err *err);
+
+/* The protocol has a client drop a listed tool that fails this. A config may still declare one. */
+MUST_CHECK int mcp_header_check_types(jv schema, struct rts_err *err);

@@ -32,17 +32,28 @@ static bool offers_handshake(jv versions)
     return false;
 }
 
+/* The versions that an error offers in place of ours. Lent. */
+static jv supported_instead(const struct mcp_reply *reply)
+{
+    return json_peek(json_peek(mcp_error(reply), "data"), "supported");
+}
+
 /* 1 for a modern server, 0 for one that may want a handshake, or -1. */
 static int probe(struct mcp *mcp, struct rts_err *err)
 {
     AUTO_MCP_REPLY reply = { 0 };
     json_replace_take(&mcp->terms,
                       JSON_OBJECT_OF("version", MCP_MODERN_VERSION, "modern", jv_true()));
-    if (mcp_send(mcp, (struct mcp_message){ "server/discover" }, &reply, err) < 0)
+    struct mcp_message discover = { "server/discover" };
+    if (mcp_send(mcp, discover, &reply, err) < 0)
+        return -1;
+    /* Behind one URL, a server that is being upgraded may refuse a version that it lists. */
+    if (json_contains(supported_instead(&reply), MCP_MODERN_VERSION) &&
+        mcp_send(mcp, discover, &reply, err) < 0)
         return -1;
     if (json_contains(json_peek(mcp_result(&reply), "supportedVersions"), MCP_MODERN_VERSION))
         return 1;
-    if (offers_handshake(json_peek(json_peek(mcp_error(&reply), "data"), "supported")))
+    if (offers_handshake(supported_instead(&reply)))
         return 0;
     int64_t code = json_get_int(mcp_error(&reply), "code", 0);
     bool is_modern = code <= MCP_HEADER_MISMATCH && code >= MCP_UNSUPPORTED_VERSION;

@@ -12,7 +12,3 @@ server:
 client:
   # The broker removes $schema, which models' endpoints refuse.
   - json-schema-2020-12-preservation:json-schema-2020-12-client-$schema-preserved
-  # The broker does not try again when a server refuses a version and then lists that same version.
-  - request-metadata:sep-2575-client-retry-supported-version
-  # The broker keeps a tool whose x-mcp-header is on an object, an array, a null or a number.
-  - http-invalid-tool-headers:sep-2243-x-mcp-header-primitive-only
