@@ -125,7 +125,7 @@ static jv next_line(int connection, struct line_reader *reader)
 
 bool response_relay(int connection, int lines, bool streams, bool keeps_alive)
 {
-    struct line_reader reader = { lines, RTS_MAX_ENVELOPE_BYTES };
+    CLEANUP(line_reader_drop) struct line_reader reader = { lines, RTS_MAX_ENVELOPE_BYTES };
     for (bool is_first = true;;) {
         JV_AUTO line = next_line(connection, &reader);
         bool is_result = json_has_kind(line, "ok", JSON_BOOL);
