@@ -1,6 +1,6 @@
 /*
- * All that a stdio server writes to stdout, in which @ is the id of a request. Whatever that is,
- * the call ends, and no secret of the server's gets through.
+ * All that a stdio server writes to stdout and to stderr. Whatever that is, the call ends, and no
+ * secret of the server's gets through.
  */
 #include "fuzz.h"
 
@@ -11,13 +11,12 @@
 
 #define SECRET "s3cret-key"
 
-/* Every request gets the id 1777777777. */
+/* An id is a 1 and then random digits, so every request gets the id 1. */
 WRAP(random_text);
 void fake_random_text(char *ret, size_t length, const char *alphabet)
 {
-    (void)alphabet;
-    memset(ret, '7', length);
-    ret[length] = '\0';
+    (void)length, (void)alphabet;
+    *ret = '\0';
 }
 
 WRAP(proc_end);
@@ -35,11 +34,7 @@ int fake_proc_collect(struct proc *proc, struct proc_io *io, deadline_t deadline
 
 static void fuzz(struct span input)
 {
-    AUTO_BUF output = { 0 };
-    for (size_t i = 0; i < input.len; i++)
-        buf_add(&output,
-                input.data[i] == '@' ? span_of("1777777777") : (struct span){ input.data + i, 1 });
-    int file = io_sealed_file(buf_span(&output));
+    int file = io_sealed_file(input);
     struct mcp_program program = {
         .proc = { 1, -1 },
         .io = { .open = true,
