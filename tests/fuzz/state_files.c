@@ -1,19 +1,47 @@
 /*
  * A workspace that a guest once could write to: a line for each of its files. Whatever they hold,
  * a turn opens it, shows no other speaker's note, and commits files that open without complaint.
+ * The rest of the input is a day of its transcript.
  */
 #include "fuzz.h"
 
 #include "base/file.h"
 #include "store/state_file.h"
+#include "store/transcript.h"
 #include "turn/turn.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 WRAP(fsync);
 int fake_fsync(int fd)
 {
     return fd < 0 ? -1 : 0;
+}
+
+static bool keep_or_erase(jv turn, void *kept)
+{
+    if (!json_has(turn, "erase"))
+        json_push(kept, turn);
+    return json_has(turn, "erase");
+}
+
+/* A turn can be added after any damage, and erasing some turns loses none of the others. */
+static void check_transcript(const struct plan *plan, const struct channel_dir *home,
+                             struct span day)
+{
+    struct rts_err err = { 0 };
+    JV_AUTO turn = fuzz_json("{'time':'2999-01-31T18:00:00Z'}");
+    AUTO_FREE char *path = transcript_path(turn);
+    REQUIRE(mkdirat(home->dir, TRANSCRIPT_FOLDER, 0700) == 0);
+    AUTO_CLOSE int folder = openat(home->dir, TRANSCRIPT_FOLDER, O_DIRECTORY | O_CLOEXEC);
+    REQUIRE(close(file_create(folder, basename(path), day)) == 0);
+    REQUIRE(transcript_append(plan, "a:b", turn, &err) == 0);
+    JV_AUTO before = jv_array();
+    JV_AUTO after = jv_array();
+    REQUIRE(transcript_each(plan, home, keep_or_erase, &before, &err) == 0);
+    REQUIRE(transcript_each(plan, home, keep_or_erase, &after, &err) == 0);
+    REQUIRE(fuzz_same(before, after) && fuzz_same(json_at(after, json_len(after) - 1), turn));
 }
 
 static void plant(const struct plan *plan, struct span input)
@@ -28,6 +56,8 @@ static void plant(const struct plan *plan, struct span input)
         if (content.len > 0)
             REQUIRE(close(file_create(home.dir, name, content)) == 0);
     }
+    if (input.len > 0)
+        check_transcript(plan, &home, input);
 }
 
 /* Says whether it committed. */
@@ -58,11 +88,11 @@ static void fuzz(struct span input)
     REQUIRE(mkdtemp(root));
     AUTO_PLAN plan = { 0 };
     fuzz_plan("{'model':'m','modelUrl':'http://127.0.0.1:1/','timeZone':'UTC'}", &plan);
-    plan.workspace_root = root;
     JV_AUTO request = fuzz_json("{'channel':'a:b','speaker':{'id':'42','principalId':'42'},"
                                 "'text':'Hi','turnId':'t'}");
     struct rts_err first = { 0 }, second = { 0 };
     REQUIRE(plan_take_request(&plan, request, &first) == 0);
+    plan.workspace_root = root; /* only now, since taking a request applies the config anew */
     plant(&plan, input);
 
     if (run_turn(&plan, &first))
