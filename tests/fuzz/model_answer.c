@@ -1,9 +1,12 @@
 /*
  * Answers, each a line of status, one of Retry-After and one of body, where | is a line break. They
  * are given to each API, with and without a stream. The key reaches neither the guest nor the
- * operator's message, and the retries and the fallback end, each of them paid for.
+ * operator's message, and the retries and the fallback end, each of them paid for. The first
+ * is also read as the list of models.
  */
 #include "fuzz.h"
+
+#include "../../bin/rts-broker/commands.h"
 
 #include "model/model.h"
 
@@ -109,12 +112,30 @@ static void ask(const struct job *job, const struct text_sink *sink)
     buf_free(&shown);
 }
 
+static void list_models(const struct plan *plan)
+{
+    attempts = settled = 0;
+    reserved = 1; /* the list is free */
+    struct rts_err err = { 0 };
+    JV_AUTO reply = jv_invalid();
+    REQUIRE(setenv("KEY", KEY, 1) == 0);
+    IGNORE(command_list_models(plan, &reply, &err));
+    REQUIRE(attempts == 1 && !strstr(err.message, KEY));
+    JSON_EACH(it, json_peek(reply, "models"))
+        REQUIRE(text_is_printable(json_text(it.value)) && !strstr(json_str(it.value), KEY));
+}
+
 static void fuzz(struct span input)
 {
     static struct plan plan;
-    fuzz_plan("{'model':'m','modelUrl':'http://127.0.0.1:1/','tokenLimitField':'max_tokens',"
+    fuzz_plan("{'model':'m','modelUrl':'http://127.0.0.1:1/chat/completions',"
+              "'apiKey':{'env':'KEY'},'tokenLimitField':'max_tokens',"
+              "'prices':{'m':{'input':1e9,'cachedInput':0.1,'output':15}},"
               "'fallbacks':[{'model':'f','modelUrl':'http://127.0.0.1:1/'}]}",
               &plan);
+    plan.job.model.api = "openai-chat";
+    script = input;
+    list_models(&plan);
     for (const char *const *api = STR_LIST("openai-chat", "anthropic", "openai-responses"); *api;
          api++) {
         plan.job.model.api = *api;

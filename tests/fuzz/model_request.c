@@ -1,11 +1,12 @@
 /*
  * A guest's /model body. Only text, handles of images and function tools get through, and a second
- * pass agrees.
+ * pass agrees. Each API can write what gets through, with each image that it names in it once.
  */
 #include "fuzz.h"
 
 #include "conversation/chat.h"
 #include "front/route.h"
+#include "model/model.h"
 
 static void check_message(jv message)
 {
@@ -33,6 +34,28 @@ static void check_message(jv message)
             REQUIRE(json_kind(member.value) < JSON_ARRAY);
 }
 
+static void check_encoding(const struct model_api *api, jv checked)
+{
+    static const char data[] = "\x01"; /* which JSON text cannot hold in any other way */
+    struct image two[] = { { "image/png", 0, 1, data }, { "image/gif", 0, 1, data } };
+    struct images images = { .list = { two, ARRAY_LEN(two) } };
+    struct rts_err err = { 0 };
+    JV_AUTO request = jv_copy(checked);
+    JV_AUTO learned = jv_object();
+    int64_t count;
+    if (images_mark(&images, true, &request, &count, &err) < 0)
+        return;
+    struct model_client client = { &(struct model){ .name = "m" }, .learned = &learned };
+    JV_AUTO body = api->encode(&client, request, false);
+    REQUIRE(str_eq(json_get_str(body, "model"), "m"));
+    AUTO_BUF text = { 0 };
+    json_dump(&text, body);
+    REQUIRE(count == 0 || images_fill(&images, &text) == 0);
+    for (size_t i = 0; i < text.len; i++)
+        count -= text.data[i] == *data;
+    REQUIRE(count == 0);
+}
+
 static void fuzz(struct span input)
 {
     struct rts_err err = { 0 };
@@ -50,6 +73,10 @@ static void fuzz(struct span input)
         REQUIRE(fuzz_only_keys(json_peek(it.value, "function"),
                                STR_LIST("name", "description", "parameters")));
     }
+
+    check_encoding(&openai_chat_api, request);
+    check_encoding(&anthropic_api, request);
+    check_encoding(&openai_responses_api, request);
 
     /* The monitor rebuilds what the front has rebuilt. */
     JV_AUTO again = jv_invalid();
