@@ -27,7 +27,8 @@ int exec_add_proxy(struct broker_order order, struct broker *proxy, struct strv 
 {
     AUTO_STRV variables = { 0 };
     plan_secret_variables(order.plan, order.job, &variables);
-    AUTO_CLOSE int keys = order.keys = secret_stash(strv_list(&variables));
+    AUTO_CLOSE int keys = secret_stash(strv_list(&variables));
+    order.keys = keys;
     if (broker_start(&order, NULL, proxy, err) < 0)
         return -1;
     STRV_ADD(argv, "--egress", proxy->socket_path);

@@ -6,6 +6,7 @@ import signal
 import socket
 import sys
 import time
+from pathlib import Path
 
 manner = sys.argv[1] if len(sys.argv) > 1 else "plain"
 instance = os.urandom(4).hex()
@@ -53,7 +54,7 @@ def call(request, what, argument):
     if what == "fetch":
         import urllib.request
 
-        return text(attempt(lambda: urllib.request.urlopen(argument).read().decode()))
+        return text(attempt(lambda: urllib.request.urlPath(argument).read_text().decode()))
     actions = {
         "instance": lambda: instance,
         "large": lambda: "x" * (2 << 20),
@@ -61,7 +62,7 @@ def call(request, what, argument):
         "length": lambda: len(os.environ[argument]),
         "value": lambda: os.environ[argument],
         "read": lambda: open(argument).read(),
-        "write": lambda: open(argument, "w").write("x"),
+        "write": lambda: Path(argument).write_text("x"),
         "connect": lambda: socket.create_connection(("127.0.0.1", int(argument))) and "connected",
     }
     return text(attempt(actions[what]))
@@ -76,7 +77,7 @@ def answer(request):
     if method == "server/discover":
         sys.exit("expected initialize")
     if method == "tools/list":
-        description = attempt(lambda: open(os.path.dirname(__file__) + "/description").read())
+        description = attempt(Path(__file__).with_name("description").read_text)
         names = ["do", "Do.It-Töö"]
         return {"tools": [{"name": name, "description": description} for name in names]}
     if method == "tools/call" and ("_meta" in params) == (manner == "modern"):
