@@ -1,7 +1,7 @@
 # Builds everything into $(BUILD), which is laid out like an installed tree and usable in place.
 # A program is a folder in bin/; its build.mk names the libraries that it links beyond libjq.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 PREFIX ?= /usr/local
 # sh and zsh leave the ~ of PREFIX=~/x alone, and a directory of that name is a trap to remove.
 override PREFIX := $(if $(filter ~ ~/%,$(PREFIX)),$(patsubst ~%,$(HOME)%,$(PREFIX)),$(PREFIX))
