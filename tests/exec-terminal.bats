@@ -68,6 +68,18 @@ modes_are_restored() {
     modes_are_restored
 }
 
+@test "exec --: Ctrl-C ends the caller's script too, but a command cannot do that by itself" {
+    local output
+    for output in /dev/tty /dev/null; do
+        enter "clear; ${AS_ACCOUNT[*]} bash -c 'wrap sh -c \"kill -INT 0\"; wrap sleep $NAP >$output; touch went-on'"
+        eventually sleepers 1
+        press C-c
+        at '[130]'
+        eventually sleepers 0
+        [[ ! -e went-on ]]
+    done
+}
+
 @test "exec --: in a pipeline the keyboard is left to others until the command asks for it" {
     enter "wrap sh -c 'echo one; exec sleep $NAP' | { read -r first; read -rsp \"\$first?\" word </dev/tty; echo \"told \$word\"; }"
     answer 'one?' secret

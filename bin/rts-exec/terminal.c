@@ -111,6 +111,17 @@ void terminal_tend(struct terminal *terminal, struct copy *keys)
     copy_start(keys, terminal->keyboard, terminal->master);
 }
 
+bool terminal_runs_us(const struct terminal *terminal)
+{
+    return tcgetpgrp(terminal->keyboard) == getpgrp() && getsid(0) != getpid();
+}
+
+bool terminal_swallowed(const struct terminal *terminal, const struct copy *keys, int key)
+{
+    return terminal->is_taken && terminal_runs_us(terminal) && keys->end > 0 &&
+           keys->bytes[keys->end - 1] == (char)terminal->saved.c_cc[key];
+}
+
 void terminal_resize(const struct terminal *terminal)
 {
     struct winsize size;

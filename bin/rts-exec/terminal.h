@@ -26,6 +26,15 @@ bool terminal_has_line(const struct terminal *terminal);
  */
 void terminal_tend(struct terminal *terminal, struct copy *keys);
 
+/*
+ * Whether the last thing typed was this control key, such as VINTR, and raw mode kept its signal
+ * from the other processes of our job.
+ */
+bool terminal_swallowed(const struct terminal *terminal, const struct copy *keys, int key);
+
+/* Whether we are the foreground job of a shell or script at this terminal. */
+bool terminal_runs_us(const struct terminal *terminal);
+
 /* These two are safe in a signal handler. The second puts the caller's modes back. */
 void terminal_resize(const struct terminal *terminal);
 void terminal_restore(struct terminal *terminal);

@@ -26,6 +26,7 @@ static struct wrap {
     int listener; /* under an engine, until init has connected */
     int control;  /* to init; contract.h has the protocol */
     bool has_started;
+    volatile sig_atomic_t was_interrupted;
 } wrap;
 
 static bool tell_init(int number)
@@ -40,6 +41,7 @@ static bool tell_init(int number)
 static void on_signal(int number)
 {
     int saved = errno;
+    wrap.was_interrupted |= number == SIGINT;
     if (number == SIGWINCH) {
         terminal_resize(&wrap.terminal);
     } else if (!tell_init(number) && errno != EAGAIN &&
@@ -87,6 +89,13 @@ static void give_keyboard(void)
     tell_init(INIT_TO_FOREGROUND);
 }
 
+/* For kill(2): our whole job if the user pressed this key, and otherwise only us. */
+static pid_t whom_to_signal(int key)
+{
+    const struct copy *keys = &wrap.streams.copies[FROM_KEYBOARD];
+    return terminal_swallowed(&wrap.terminal, keys, key) ? 0 : getpid();
+}
+
 /*
  * Stops as the command has, so that Ctrl-Z returns to the caller's shell. Under a quota the command
  * goes on at once, because its other processes could write while we were not measuring.
@@ -95,8 +104,7 @@ static void stop_too(void)
 {
     if (!wrap.layout.spec.supervise) {
         struct sigaction before;
-        /* In raw mode our terminal did not see the key, so the rest of our job has yet to stop. */
-        pid_t whom = wrap.terminal.is_taken ? 0 : getpid();
+        pid_t whom = whom_to_signal(VSUSP);
         streams_drain(&wrap.streams);
         terminal_restore(&wrap.terminal);
         sigaction(SIGTSTP, &(struct sigaction){ .sa_handler = SIG_DFL }, &before);
@@ -297,8 +305,16 @@ int wrap_command(const struct options *options, int *ret, struct rts_err *err)
     if (workspace_open(options, &workspace, err) < 0)
         return -1;
     int r = prepare_and_run(options, &workspace, ret, err);
+    pid_t whom = whom_to_signal(VINTR);
+    bool ended_by_key = r == 0 && *ret == 128 + SIGINT && terminal_runs_us(&wrap.terminal) &&
+                        (whom == 0 || wrap.was_interrupted);
     terminal_close(&wrap.terminal);
     streams_close(&wrap.streams);
     layout_free(&wrap.layout);
+    /* A shell leaves its loop or script at Ctrl-C only if the program dies of the signal. */
+    if (ended_by_key) {
+        handle_signals(SIG_DFL);
+        kill(whom, SIGINT);
+    }
     return r;
 }
