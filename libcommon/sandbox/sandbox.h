@@ -41,7 +41,8 @@ struct sandbox_spec {
 
     struct sandbox_mount *mounts;
     size_t n_mounts;
-    struct strv argv; /* empty: the image's own entrypoint */
+    struct strv files; /* to make in a system root: each path, followed by its content */
+    struct strv argv;  /* empty: the image's own entrypoint */
     struct strv env;
     const char *cwd;
 
@@ -56,7 +57,6 @@ struct sandbox_spec {
     /* Under bwrap each mount takes a fifth of a millisecond. These options leave some out. */
     bool no_certificates; /* for a system root that has no network */
     bool no_terminals;    /* leaves tty and pts out of the devices */
-    struct strv files; /* for a system root: a path and then its content, for each file to make */
 
     /* If set, called every few milliseconds by sandbox_finish. A negative errno ends the run. */
     int (*supervise)(void *context);
