@@ -138,3 +138,9 @@ calls() {
     wraps 0 --no-rlimits -- sh -c 'ulimit -d'
     [[ $output == unlimited ]]
 }
+
+@test "exec: a command without a terminal can make one only with --ptys" {
+    wraps 1 -- script -qec tty /dev/null </dev/null
+    wraps 0 --ptys -- script -qec tty /dev/null </dev/null
+    [[ $output == /dev/pts/0* ]]
+}

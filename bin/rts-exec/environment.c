@@ -50,7 +50,7 @@ void environment_build(const struct options *options, struct strv *env)
     else /* an image brings its own PATH */
         STRV_ADD(&all, "HOME=" SANDBOX_HOME, "USER=" SANDBOX_USER, "LOGNAME=" SANDBOX_USER,
                  options->image ? NULL : "PATH=" STANDARD_PATH);
-    if (options->wraps && (isatty(STDIN_FILENO) || isatty(STDOUT_FILENO) || isatty(STDERR_FILENO)))
+    if (options->has_terminal)
         proc_inherit_env(&all, STR_LIST("TERM", "COLORTERM"));
     if (options_have_proxy(options)) /* without this, Node ignores the proxy variables */
         strv_add(&all, "NODE_USE_ENV_PROXY=1");

@@ -148,7 +148,7 @@ int layout_sandbox(const struct options *options, const struct workspace *worksp
     spec->tmp_runs_programs = true;
     spec->network = str_eq(options->network, "default");
     spec->no_certificates = !spec->network && !options_have_proxy(options);
-    spec->no_terminals = !options->wraps;
+    spec->no_terminals = !options->has_terminal && !options->ptys;
 
     /*
      * Init changes to the working directory itself. If an engine did so, it would create a missing

@@ -69,6 +69,8 @@ static const struct cli_option option_table[] = {
     { "mount", "SRC[:DST]", "also show a path, read-only", .list = &options.mounts },
     { "mount-rw", "SRC[:DST]", "also show a path, writable", .list = &options.writable_mounts },
     { "proc", NULL, "with --at, leave all of /proc readable", .flag = &options.proc },
+    { "ptys", NULL, "let a command without a terminal make pseudo-terminals",
+      .flag = &options.ptys },
     { "memory-mb", "N", "the sandbox's memory (1024)", .integer = &options.limits.memory_mb,
       .min = RTS_MIN_MEMORY_MB, .max = RTS_MAX_MEMORY_MB },
     { "cpus", "N", "its share of the CPUs (2)", .number = &options.limits.cpus,
@@ -117,7 +119,7 @@ static int require(bool ok, const char *otherwise, struct rts_err *err)
 static bool wants_sandbox(void)
 {
     return options.at || options.driver || options.image || options_have_proxy(&options) ||
-           options.proc || options.mounts.len || options.writable_mounts.len ||
+           options.proc || options.ptys || options.mounts.len || options.writable_mounts.len ||
            str_eq(options.network, "none") || options.limits.memory_mb || options.limits.cpus > 0 ||
            options.limits.pids || options.limits.require_cgroup || options.limits.no_rlimits ||
            options.limits.open_files || options.tmp_mb || options.quota.bytes ||
@@ -204,6 +206,8 @@ static const char *take_command(char **argv)
         const struct cli_option *option = find_option(*word);
         if (str_eq(*word, "--")) {
             options.wraps = true;
+            options.has_terminal =
+                isatty(STDIN_FILENO) || isatty(STDOUT_FILENO) || isatty(STDERR_FILENO);
             strv_extend(&options.argv, (const char *const *)word + 1);
             *word = NULL;
             return misplaced;

@@ -9,8 +9,9 @@
 
 struct options {
     bool check, describe;
-    bool wraps;       /* the command follows "--", and there is no JSON on stdin or stdout */
-    struct strv argv; /* that command */
+    bool wraps;        /* the command follows "--", and there is no JSON on stdin or stdout */
+    bool has_terminal; /* one of that command's streams is a terminal */
+    struct strv argv;  /* the command itself */
     const char *root, *at, *cwd, *user;
 
     struct rules rules;
@@ -25,7 +26,7 @@ struct options {
     /* Only for a sandbox. 0 and NULL stand for the defaults. */
     const char *driver, *image, *run_root, *network, *egress;
     struct strv mounts, writable_mounts, hosts, private_hosts;
-    bool proc;
+    bool proc, ptys;
     struct sandbox_limits limits;
     int64_t tmp_mb;
     struct room quota;
