@@ -54,7 +54,7 @@ def call(request, what, argument):
     if what == "fetch":
         import urllib.request
 
-        return text(attempt(lambda: urllib.request.urlPath(argument).read_text().decode()))
+        return text(attempt(lambda: urllib.request.urlopen(argument).read().decode()))
     actions = {
         "instance": lambda: instance,
         "large": lambda: "x" * (2 << 20),
