@@ -99,9 +99,9 @@ rts() { if [[ $1 == init ]]; then command rts "$@" --model m --model-url "$0"; e
 systemctl() { command systemctl --root=/ "$1" "${@:3}"; }
 useradd() { command useradd --non-unique --uid 65534 "$@"; }
 EOF
-        guide_example operations.md sh 2 | sed "s|/usr/local|$RTS_PREFIX|"
+        guide_example operations.md sh 1 | sed "s|/usr/local|$RTS_PREFIX|"
         echo 'rts chat --channel discord:1234 --speaker 42 <<<hello'
-        guide_example operations.md sh 3
+        guide_example operations.md sh 2
         # The table of rts-state's commands. Its first restore is for a new machine.
         grep -oP '^\|[^|]+\|`\Krts-state [^`]+' "$RTS_PREFIX/share/doc/rts/operations.md" |
             sed 's|^rts-state restore rts|rm -r /var/lib/rts/workspaces/*; &|'
@@ -115,7 +115,7 @@ EOF
     endpoint
     configure --arg t "$T" '.auditLog = "\($t)/audit.jsonl" | .transcripts = {} | .prices.m = {input: 2.5, output: 10}'
     for who in 7 42 42 42; do turn 0 "Write novel number $who" ".channel = \"discord:1234\" | .speaker.id = \"$who\""; done
-    expect 0 bash -eo pipefail -c "$(guide_example operations.md sh 4)"
+    expect 0 bash -eo pipefail -c "$(guide_example operations.md sh 3)"
     [[ $output == *discord:42*discord:7*'Write novel number 42'* && $output != *'number 7'* ]]
     turn 1 hi '.channel = "discord:1234"'
     holds '.error.reason == "blocked"'
@@ -123,7 +123,7 @@ EOF
     guide_example operations.md json >part.json
     configure --slurpfile part part.json '. + $part[0]'
     turn 0 hi '.channel = "discord:1234" | .speaker.id = "7"'
-    expect 0 bash -eo pipefail -c "$(guide_example operations.md sh 5)"
+    expect 0 bash -eo pipefail -c "$(guide_example operations.md sh 4)"
     holds '.quotas[0].left.cost == 0.499745'
 }
 
