@@ -24,7 +24,7 @@ bot_main() {
 
 # For rts doctor, which has set $config.
 check_bot() {
-    local status line fix="Mend it as bot-networks.md or, for IRC, bot.md says."
+    local status line fix="bot-networks.md says what each network needs."
     [[ $(jq 'has("bot")' <<<"$config") == true ]] || return 0
     if ! find_bot; then
         finding bot fail "$message"
