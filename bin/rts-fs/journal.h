@@ -1,4 +1,4 @@
-/* A session's index of writes, as a value. share/doc/state.md has the format. */
+/* A session's index of writes, as a value. rts-state(5) has the format. */
 #pragma once
 
 #include "json/json.h"

@@ -1,4 +1,4 @@
-/* The backup format, which share/doc/state.md describes: what its writer and its reader share. */
+/* The backup format, which rts-state(5) describes: what its writer and its reader share. */
 #pragma once
 
 #include "../workspaces.h"
