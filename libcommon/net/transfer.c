@@ -24,17 +24,12 @@ char *transfer_url_part(CURLU *url, CURLUPart part, unsigned flags)
 /* OpenSSL takes 35 ms to read the CA bundle, but reads a hashed directory one name at a time. */
 static bool has_hashed_authorities(CURL *easy)
 {
-#if LIBCURL_VERSION_NUM >= 0x075400
     const char *library = curl_version_info(CURLVERSION_NOW)->ssl_version;
     char *directory = NULL;
     struct stat st;
     return str_after(library, "OpenSSL/") &&
            curl_easy_getinfo(easy, CURLINFO_CAPATH, &directory) == CURLE_OK && directory &&
            stat(directory, &st) == 0 && S_ISDIR(st.st_mode);
-#else
-    (void)easy;
-    return false;
-#endif
 }
 
 static bool restrict_protocols(CURL *easy)

@@ -6,6 +6,10 @@
 
 #include <curl/curl.h>
 
+#if LIBCURL_VERSION_NUM < 0x075400
+#error "rts needs libcurl 7.84 or later"
+#endif
+
 static inline void transfer_drop_easy(CURL **easy)
 {
     curl_easy_cleanup(*easy);
