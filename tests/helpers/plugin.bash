@@ -29,7 +29,7 @@ plugin_setup() {
 
 suite_environment() {
     unset RTS_CONFIG
-    export T ACCOUNT MODEL_URL MCP_URL BUN_RUNTIME_TRANSPILER_CACHE_PATH=0 DO_NOT_TRACK=1
+    export T HELPERS ACCOUNT MODEL_URL MCP_URL BUN_RUNTIME_TRANSPILER_CACHE_PATH=0 DO_NOT_TRACK=1
 }
 
 # Runs plugin/NAME.test.mjs under Node: node_suite NAME [WRAPPER]...

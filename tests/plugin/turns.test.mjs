@@ -117,6 +117,19 @@ test("an MCP server gets its own key, or no call", async () => {
     assert.deepEqual([...new Set(sent)], ["Bearer wiki-key-1234"]);
 });
 
+test("each secret of a sandboxed MCP server has a function of its own", async () => {
+    const dir = `${T}/server`;
+    fs.cpSync(`${process.env.HELPERS}/mcp-program.py`, `${dir}/main.py`);
+    const env = { A: () => "1", B: async ({ speaker }) => `for-${speaker.name}`.padEnd(22, "x") };
+    const command = ["python3", `${dir}/main.py`];
+    const { host } = await boot({
+        mcp: [{ name: "own", command, mounts: [dir], env, tools: [tool("do")] }],
+    });
+    script({ call: ["A", "B"].map((name) => ["mcp_0_do", { what: "length", with: name }]) }, {});
+    assert.deepEqual(await host.say("Look"), HELLO);
+    assert.deepEqual(toolResults(), ["1", "22"]);
+});
+
 test("the model sees a tool's refusal, and only the log its error", async () => {
     class Counter {
         #count = 41;

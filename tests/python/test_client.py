@@ -187,6 +187,17 @@ class Both:
             model_requests()[1]["headers"]["proxy-authorization"], "Basic d2lraTpwdw=="
         )
 
+    def test_each_secret_of_a_sandboxed_server_has_its_own_function(self):
+        main = T / "server/main.py"
+        main.parent.mkdir(exist_ok=True)
+        main.write_text((Path(__file__).parents[1] / "helpers/mcp-program.py").read_text())
+        server = {"name": "own", "command": ["python3", str(main)], "mounts": [str(main)]}
+        server |= {"env": {"A": HOST, "B": HOST}, "tools": [{"name": "do", "description": "Does"}]}
+        script({"call": [["mcp_0_do", {"what": "length", "with": name}] for name in "AB"]}, {})
+        keys = {"own.A": lambda _: "a", "own.B": lambda _: "b" * 22}
+        self.turn(client({"mcp": [server]}, mcp_keys=keys), self.request)
+        self.assertEqual(tool_results(), ["1", "22"])
+
     def test_only_true_approves(self):
         verdicts = {"yes": True, "no": False, "truthy": "yes"}
         writes = [

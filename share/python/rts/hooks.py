@@ -35,7 +35,7 @@ class Hooks:
     fallback_keys: Mapping[str, KeyHook] = field(default_factory=dict)
     """By the fallback's model. A fallback is never given the key from `api_key`."""
     mcp_keys: Mapping[str, KeyHook] = field(default_factory=dict)
-    """By the server's name."""
+    """By the server's name, or by "NAME.VARIABLE" for a secret of its `env`."""
     proxy_auth: Callable[[Request, Json], MaybeAwaitable[str | None]] | None = None
     """Returns "user:password". It also gets the call, which may name a `server` or a `model`."""
     tools: Mapping[str, Callable[[Request, Json], MaybeAwaitable[str | Refusal]]] = field(
@@ -59,8 +59,10 @@ def ask(hooks: Hooks, request: Request, call: Json) -> object:
             return hooks.api_key(request)
         case {"call": "fallbackKey", "model": model} if model in hooks.fallback_keys:
             return hooks.fallback_keys[model](request)
-        case {"call": "mcpKey", "server": server} if server in hooks.mcp_keys:
-            return hooks.mcp_keys[server](request)
+        case {"call": "mcpKey", "server": server}:
+            key = f"{server}.{call['variable']}" if "variable" in call else server
+            if key in hooks.mcp_keys:
+                return hooks.mcp_keys[key](request)
         case {"call": "proxyAuth"} if hooks.proxy_auth:
             return hooks.proxy_auth(request, call)
         case {"call": "tool", "name": name} if name in hooks.tools:

@@ -17,6 +17,7 @@ export interface CheckedConfig extends Config {
     mcp: {
         name: string;
         apiKey?: Secret;
+        token?: Secret;
         proxyAuth?: Secret;
         env?: Record<string, Secret | string>;
     }[];

@@ -28,6 +28,12 @@ export function hookNamed<T>(hooks: Readonly<Record<string, T>> | undefined, nam
     return hooks && Object.hasOwn(hooks, String(name)) ? hooks[String(name)] : undefined;
 }
 
+/** The hook for a server's key has the server's name; one for a secret of its `env`, "NAME.VARIABLE". */
+export function mcpKeyHook<T>(hooks: Readonly<Record<string, T>> | undefined, call: Line) {
+    const { server, variable } = call;
+    return hookNamed(hooks, variable === undefined ? server : `${server}.${variable}`);
+}
+
 /** Answers with one hook's key or not at all. What the hook throws may quote a key, so it stays. */
 export async function answerWithKey(read: () => unknown): Promise<Answer> {
     let value: unknown;

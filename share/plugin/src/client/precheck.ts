@@ -4,7 +4,7 @@ import {
     answerWithKey,
     HostCalls,
     type HostOptions,
-    hookNamed,
+    mcpKeyHook,
 } from "./host-calls.ts";
 import { type RunOptions, run } from "./run.ts";
 
@@ -42,7 +42,7 @@ export interface PrecheckOptions extends RunOptions, HostOptions {
 function ask<T>(args: string[], request: object, options: PrecheckOptions): Promise<T> {
     const host = new HostCalls(
         {
-            mcpKey: (call) => answerWithKey(() => hookNamed(options.mcpKeys, call.server)?.()),
+            mcpKey: (call) => answerWithKey(() => mcpKeyHook(options.mcpKeys, call)?.()),
             proxyAuth: (call) =>
                 answerWithKey(() => options.proxyAuth?.({ server: String(call.server) })),
         },

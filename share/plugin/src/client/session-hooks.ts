@@ -2,7 +2,13 @@
 // the channel, the speaker and the profile are the session's.
 import type { PiImage } from "./attachments.ts";
 import type { Line } from "./command.ts";
-import { type Awaitable, answerWithKey, type Handler, hookNamed } from "./host-calls.ts";
+import {
+    type Awaitable,
+    answerWithKey,
+    type Handler,
+    hookNamed,
+    mcpKeyHook,
+} from "./host-calls.ts";
 import type { KeyHook, Speaker, ToolContext, TurnScope } from "./turn.ts";
 
 export type PiThinkingLevel = "low" | "medium" | "high" | "xhigh";
@@ -70,7 +76,7 @@ export type McpKeyHook = (scope: {
 export interface SessionHooks {
     apiKey?: KeyHook | undefined;
     oauthToken?: KeyHook | undefined;
-    /** By the server's name. */
+    /** By the server's name, or by "NAME.VARIABLE" for a secret of its `env`. */
     mcpKeys?: Readonly<Record<string, McpKeyHook>> | undefined;
     /** Gives `user:password`. `server` is absent for the model's proxy. */
     proxyAuth?:
@@ -119,8 +125,7 @@ export function handlersOf(
     return {
         apiKey: (call) => answerWithKey(() => hooks.apiKey?.(scopeOf(call))),
         oauthToken: (call) => answerWithKey(() => hooks.oauthToken?.(scopeOf(call))),
-        mcpKey: (call) =>
-            answerWithKey(() => hookNamed(hooks.mcpKeys, call.server)?.(scopeOf(call))),
+        mcpKey: (call) => answerWithKey(() => mcpKeyHook(hooks.mcpKeys, call)?.(scopeOf(call))),
         proxyAuth: (call) =>
             answerWithKey(() =>
                 hooks.proxyAuth?.({ ...scopeOf(call), server: call.server as string }),

@@ -18,6 +18,18 @@ export interface Quota {
     except?: readonly string[];
 }
 
+/** An MCP server that runs in a sandbox. `Key` is the type of a secret in its `env`. */
+export interface McpProgram<Key = Secret> {
+    command: readonly string[] | string;
+    /** The arguments, if `command` is only the program. */
+    args?: readonly string[];
+    mounts?: readonly string[];
+    env?: Readonly<Record<string, string | Key>>;
+    egress?: object;
+    image?: string;
+    limits?: object;
+}
+
 /** What a million tokens cost. */
 export interface Price {
     input: number;

@@ -8,6 +8,7 @@ import {
     HostCalls,
     type HostOptions,
     hookNamed,
+    mcpKeyHook,
 } from "./host-calls.ts";
 import { Base64 } from "./request.ts";
 import { type RunOptions, run } from "./run.ts";
@@ -103,7 +104,7 @@ export interface TurnHooks {
     apiKey?: KeyHook | undefined;
     /** By the fallback's `model`. A fallback is never given the key from `apiKey`. */
     fallbackKeys?: Readonly<Record<string, KeyHook>> | undefined;
-    /** By the server's name. */
+    /** By the server's name, or by "NAME.VARIABLE" for a secret of its `env`. */
     mcpKeys?: Readonly<Record<string, KeyHook>> | undefined;
     /** By the tool's name. */
     tools?: Readonly<Record<string, ToolHook>> | undefined;
@@ -171,8 +172,7 @@ export async function runTurn(
             apiKey: () => answerWithKey(() => options.apiKey?.(scope())),
             fallbackKey: (call) =>
                 answerWithKey(() => hookNamed(options.fallbackKeys, call.model)?.(scope())),
-            mcpKey: (call) =>
-                answerWithKey(() => hookNamed(options.mcpKeys, call.server)?.(scope())),
+            mcpKey: (call) => answerWithKey(() => mcpKeyHook(options.mcpKeys, call)?.(scope())),
             proxyAuth(call) {
                 const { server, model } = call as { server?: string; model?: string };
                 return answerWithKey(() =>

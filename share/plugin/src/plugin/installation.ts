@@ -27,7 +27,8 @@ const isFromHost = (secret: Secret | string | undefined) =>
 /** Returns the settings that were given as values, leaving out those that only stand for a hook. */
 function ownSettings(settings: Config, hooks: Hooks): [string, unknown][] {
     const count = (list: unknown) => (Array.isArray(list) ? list.length : -1);
-    const servers = Object.keys({ ...hooks.mcpKeys, ...hooks.proxyLogins });
+    const keys = Object.keys({ ...hooks.mcpKeys, ...hooks.proxyLogins });
+    const servers = [...new Set(keys.map((key) => key.split(".")[0]))];
     const onlyHooks: Record<string, boolean> = {
         apiKey: hooks.apiKey !== undefined,
         screen: hooks.screen !== undefined,
@@ -50,12 +51,15 @@ function matchNames(what: string, asked: string[], offered: string[]): void {
 /** Each hook must be in the config. If a key's hook were never called, another key would pay. */
 function matchHooks({ apiKey, tools, mcp }: CheckedConfig, hooks: Hooks): void {
     const names = (entries: { name: string }[]) => entries.map(({ name }) => name);
-    const servers = mcp.filter((server) =>
-        [server.apiKey, ...Object.values(server.env ?? {})].some(isFromHost),
-    );
+    const keys = mcp.flatMap(({ name, apiKey, token, env = {} }) => [
+        ...(isFromHost(apiKey ?? token) ? [name] : []),
+        ...Object.keys(env)
+            .filter((variable) => isFromHost(env[variable]))
+            .map((variable) => `${name}.${variable}`),
+    ]);
     matchNames("", isFromHost(apiKey) ? ["apiKey"] : [], hooks.apiKey ? ["apiKey"] : []);
     matchNames("tool ", names(tools.filter(({ host }) => host)), Object.keys(hooks.tools));
-    matchNames("the key of MCP server ", names(servers), Object.keys(hooks.mcpKeys));
+    matchNames("the key of MCP server ", keys, Object.keys(hooks.mcpKeys));
 }
 
 function matchProxyHooks({ proxyAuth, mcp }: CheckedConfig, hooks: Hooks): void {

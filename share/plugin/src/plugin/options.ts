@@ -5,7 +5,7 @@ import type { Config, ProgramOptions, Secret } from "../client/config.ts";
 import { badConfig, RtsError } from "../client/error.ts";
 import type { ContainerLimits, FilesConfig } from "../client/guest-tools.ts";
 import { type Awaitable, type HostOptions, hookNamed } from "../client/host-calls.ts";
-import type { Settings } from "../client/settings.ts";
+import type { McpProgram, Settings } from "../client/settings.ts";
 import type { ApprovalRequest } from "../client/tool.ts";
 import type {
     ApproveHook,
@@ -45,11 +45,21 @@ export type KeySource = ((scope: SandboxCredentialScope) => Awaitable<string | u
 export interface McpServer {
     name: string;
     url: string;
+    headers?: Readonly<Record<string, string>>;
     apiKey?: KeySource;
+    apiKeyHeader?: string;
     proxy?: string;
     proxyAuth?: KeySource;
     tools: readonly (ToolSpec & { remoteName?: string })[];
 }
+
+/** A tool that has no description here is described by its server. */
+type NamedTool = string | (Partial<ToolSpec> & { name: string; remoteName?: string });
+
+type McpEntry = (Omit<McpServer, "tools"> | McpProgram<KeySource>) & {
+    name: string;
+    tools: readonly NamedTool[];
+};
 
 /** The options that sandbox() and precheckScriptRunner() both take. Any key of a config is one. */
 export interface ContainerOptions extends Omit<Settings, "apiKey" | "proxyAuth"> {
@@ -81,7 +91,10 @@ export interface SandboxRuntimeOptions extends Omit<ContainerOptions, "files" | 
         | Pick<HostTool, "name" | "run">
         | (ToolSpec & { command: readonly string[] })
     )[];
-    mcp?: readonly (McpServer | Pick<McpServer, "name" | "apiKey" | "proxyAuth">)[];
+    mcp?: readonly (
+        | McpEntry
+        | (Pick<McpServer, "name" | "apiKey" | "proxyAuth"> & Pick<McpProgram<KeySource>, "env">)
+    )[];
 }
 
 export interface Hooks {
@@ -168,9 +181,21 @@ function extract(entry: Entry, key: string, hooks: Record<string, unknown>, mark
     return { name, ...rest, ...mark };
 }
 
+/** Moves the functions in a server's `env` to `hooks`, as `extract` does. */
+function extractVariables(server: Entry, hooks: Record<string, unknown>): Entry {
+    if (!(server.env instanceof Object) || Array.isArray(server.env)) return server;
+    const env = Object.entries(server.env).map(([variable, value]) => {
+        if (typeof value !== "function") return [variable, value];
+        hooks[`${server.name}.${variable}`] = value.bind(server);
+        return [variable, FROM_HOST];
+    });
+    return { ...server, env: Object.fromEntries(env) };
+}
+
 function serverSettings(server: Entry, hooks: Hooks): Entry {
     const keyed = extract(server, "apiKey", hooks.mcpKeys, { apiKey: FROM_HOST });
-    return extract(keyed, "proxyAuth", hooks.proxyLogins, { proxyAuth: FROM_HOST });
+    const proxied = extract(keyed, "proxyAuth", hooks.proxyLogins, { proxyAuth: FROM_HOST });
+    return extractVariables(proxied, hooks.mcpKeys);
 }
 
 /** Turns pi-roundtable-sandbox's forms of the option into ours. */

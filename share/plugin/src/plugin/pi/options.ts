@@ -14,7 +14,7 @@ import type {
     SessionToolContext,
     SessionToolHook,
 } from "../../client/session-hooks.ts";
-import type { SharedSettings } from "../../client/settings.ts";
+import type { McpProgram, SharedSettings } from "../../client/settings.ts";
 import type { KeyHook } from "../../client/turn.ts";
 import { type ContainerOptions, driverOf, FROM_HOST, type KeySource } from "../options.ts";
 
@@ -30,10 +30,15 @@ export interface PiHostContext extends SessionToolContext {
 export interface PiMcpServer {
     name: string;
     url: string;
+    headers?: Readonly<Record<string, string>>;
     tools: readonly string[];
     /** The token of this server alone. It replaces `mcp.token`. */
     token?: McpKeyHook | Secret;
 }
+
+/** A server that runs in a sandbox. `mcp.token` is not for it. */
+type PiMcpProgram = Pick<PiMcpServer, "name" | "tools"> &
+    McpProgram<Exclude<Secret, { host: true }>>;
 
 export interface PiCompactor {
     engine: string;
@@ -77,7 +82,7 @@ export interface PiSandboxRuntimeOptions
         /** Describes tools by name. Such a tool needs no entry in the worker's content. */
         specs?: Readonly<Record<string, { description: string; parameters?: object }>>;
     };
-    mcp?: { servers: readonly PiMcpServer[]; token?: McpKeyHook | Secret };
+    mcp?: { servers: readonly (PiMcpServer | PiMcpProgram)[]; token?: McpKeyHook | Secret };
     compaction?: PiCompactor;
     logger?: Logger;
     limits?: { memoryMb?: number; cpus?: number; pids?: number; require?: "cgroup" | "none" };
@@ -149,6 +154,7 @@ export function hooksOf(options: PiSandboxRuntimeOptions): SessionHooks {
         (input, context) => tools.call(name, input, context as PiHostContext),
     ]);
     const mcpKeys = mcp?.servers.flatMap((server): [string, McpKeyHook][] => {
+        if ("command" in server) return [];
         const hook = server.token ? bound(server.token, server) : bound(mcp.token, mcp);
         return hook ? [[server.name, hook]] : [];
     });
@@ -181,10 +187,11 @@ export function configOf(options: PiSandboxRuntimeOptions, hooks: SessionHooks):
         oauthToken: sourceOf(oauthToken),
         effort: hooks.effort ? FROM_HOST : effort,
         tools: tools?.names.map((name) => ({ ...tools.specs?.[name], name, ...FROM_HOST })),
-        mcp: mcp?.servers.map((server) => ({
-            ...server,
-            token: sourceOf(server.token ?? mcp.token),
-        })),
+        mcp: mcp?.servers.map((server) =>
+            "command" in server
+                ? server
+                : { ...server, token: sourceOf(server.token ?? mcp.token) },
+        ),
         memory: memory && { visibility: memory.visibility, ...FROM_HOST },
         compaction: compaction && {
             engine: compaction.engine,
