@@ -87,7 +87,8 @@ def guest_trouble($key):
 # Each MCP server's name for --list-tools, its channel or "", and its kind.
 def servers:
     def each($prefix; $channel): $prefix + .name, $channel,
-        if any(.apiKey, .token, .proxyAuth, (.env // {})[] | objects; .host) then "host"
+        if (.tools // []) == [] then "unused"
+        elif any(.apiKey, .token, .proxyAuth, (.env // {})[] | objects; .host) then "host"
         elif .command then "command"
         elif $prefix != "precheck:" and any((.tools // [])[]; type == "string" or .description == null) then "pinned"
         else "other" end;

@@ -129,7 +129,10 @@ check_mcp() {
         flush
         label=${channel:+channels: $channel: }$name severity=fail
         given endpoint || [[ $kind == command ]] || severity=warn
-        if [[ $kind == host ]]; then
+        if [[ $kind == unused ]]; then
+            finding mcp warn "$label is never called, because its \"tools\" names none" \
+                $'Name some of those that this prints:\n'"  rts-broker --list-tools $name${channel:+ --channel $(quoted "$channel")}"
+        elif [[ $kind == host ]]; then
             finding mcp skip "$label: only your bot has the key"
         elif given endpoint || [[ $kind != other ]]; then
             check_mcp_server "$name" "$label" "$severity" ${channel:+--channel "$channel"}
