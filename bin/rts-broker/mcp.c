@@ -49,6 +49,8 @@ jv mcp_offer(struct monitor *monitor, struct rts_err *err)
         call.deadline = MIN(call.deadline, latest);
         if (call_describe_tools(&call, server, &described, &outcome) < 0)
             rts_warn(&outcome, "its tools cannot be offered yet: %s", outcome.message);
+        if (cancel_requested())
+            break;
         LIST_EACH(tool, server->tools)
             json_push_take(&tools, offer_tool(tool, described, &outcome));
         for (size_t i = 0; i < outcome.n_warnings; i++)
