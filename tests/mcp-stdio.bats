@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # MCP servers that speak stdio, each in a sandbox, and tools that the config only names.
-# shellcheck disable=SC2016 # jq's variables
+# shellcheck disable=SC2016,SC2154 # jq's variables, and those of bats
 
 load helpers/common
 load helpers/internet
@@ -71,7 +71,7 @@ no_server_runs() {
 # bats test_tags=sanitize
 @test "mcp stdio: a server starts at a turn's first call, serves that turn alone, and ends with it" {
     mcp_program
-    configure '.mcp[0].tools = [{name: "do", description: "Does."}]'
+    configure '.mcp[0] += {command: "python3", args: ["~/server/main.py"], tools: [{name: "do", description: "Does."}]}'
     does '"instance"' '"instance"'
     results '.[0] == .[1] and (.[0] | length) == 8'
     local first
@@ -80,7 +80,7 @@ no_server_runs() {
     results --arg first "$first" '.[0] as $id | ($id | length) == 8 and ($first | contains($id) | not)'
     no_server_runs
 
-    configure '.mcp[0].command = ["no-such-program"]'
+    configure '.mcp[0] |= (.command = "no-such-program" | del(.args))'
     script '{say: "No tool."}'
     turn 0
     holds '.warnings == null'
@@ -136,6 +136,11 @@ no_server_runs() {
     configure '.mcp[0].mounts += ["~/"]'
     turn 2
     failed_with bad_config "would show the server $T/run"
+
+    configure '.apiKey = {file: "~/server/model.key"} | .mcp[0].mounts |= .[:1]
+        | .channels["test:*"] = {mcp, apiKey: {env: "MODEL_API_KEY"}} | del(.mcp)'
+    turn 2
+    failed_with bad_config "would show the server $T/server/model.key"
 }
 
 @test "mcp stdio: a server reaches only the hosts of its own egress rules, which add their keys" {
@@ -236,11 +241,11 @@ GUEST
 
 @test "mcp servers: one shape serves the service, a precheck and a channel, and mistakes are named" {
     mcp_program
-    configure '.precheck.servers = .mcp | .channels["test:*"] = {mcp} | del(.mcp)'
+    configure '.precheck.servers = .mcp | .channels["test:*"] = {mcp} | .mcp = [{name: "bare", command: ["x"]}]'
     expect 0 rts-precheck <<<'{"script":"export default async ({mcp}) => ({wake: true, context: \"\" + (await mcp.call(\"own\", \"do\", {what: \"instance\"})).content[0].text})"}'
     holds '.context | length == 8'
     expect 0 rts doctor --json
-    holds '[.checks[] | select(.name == "mcp") | .status + " " + .message[:21]] == ["ok channels: test:*: own", "ok precheck:own has the "]'
+    holds '[.checks[] | select(.name == "mcp") | .status + " " + .message[:21]] == ["warn bare is never called,", "ok channels: test:*: own", "ok precheck:own has the "]'
 
     serve
     script '{call: [["mcp_0_do", {what: "instance"}]]}' '{say: "Done."}'
@@ -255,7 +260,9 @@ GUEST
         failed_with bad_config "$message"
     done <<'CASES'
 {}|needs either "url" or "command"
-{command: "npx", args: ["-y"]}|must be one list of the program and its arguments
+{command: "node server.js"}|must be one list of the program and its arguments
+{command: "node", args: "server.js"}|must be one list of the program and its arguments
+{command: ["x"], env: {K: {file: "/usr/local/etc/key"}}}|move it out of /usr
 {command: ["x"], apiKey: {env: "K"}}|apiKey: unknown key
 {command: ["x"], tools: ["a-b", "A.b"]}|has the name "a_b" twice
 {command: ["x"], tools: [{name: "a", parameters: {}}]}|description: is missing

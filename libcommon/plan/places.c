@@ -92,5 +92,13 @@ void config_private_paths(const struct plan *plan, struct strv *into)
     STRV_ADD(into, plan->run_root, plan->workspace_root, plan->state_file, plan->file.path);
     STRV_ADD(into, plan->audit_log); /* a list ends at NULL, so each of these needs its own */
     STRV_ADD(into, plan->pi.dir);
-    config_find_secrets(plan->config, "file", into);
+    STRV_ADD(into, plan->serve.socket);
+    STRV_ADD(into, plan->serve.key_file);
+    /* The file as it was written still has the secrets that a channel's own have replaced. */
+    AUTO_STRV files = { 0 };
+    config_find_secrets(plan->file.content, "file", &files);
+    LIST_EACH(file, files) {
+        AUTO_FREE char *in_home = str_after(*file, "~/") ? path_xdg_place(NULL, *file + 2) : NULL;
+        strv_add(into, in_home ?: *file);
+    }
 }

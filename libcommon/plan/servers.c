@@ -133,12 +133,26 @@ static int refine_egress(jv *value, struct rts_err *err)
     return 0;
 }
 
+/* The server has no shell and another home, so ~/ must be expanded here, as it is in "mounts". */
+static int refine_command(jv *value, struct rts_err *err)
+{
+    JV_AUTO expanded = jv_array();
+    JSON_EACH(it, *value) {
+        JV_AUTO word = jv_copy(it.value);
+        if (str_after(json_str(word), "~/") && config_refine_path(&word, err) < 0)
+            return -1;
+        json_push(&expanded, word);
+    }
+    json_replace_take(value, json_take(&expanded));
+    return config_refine_command(value, err);
+}
+
 static const struct field variable = { .type = F_ANY, .refine = refine_variable };
 static const struct field mount = { .type = F_STRING, .refine = refine_mount };
 
 static const struct field command_keys[] = {
     SERVER_KEYS,
-    { "command", F_ARRAY, .required = true, .refine = config_refine_command },
+    { "command", F_ARRAY, .required = true, .refine = refine_command },
     { "mounts", F_ARRAY, .max = 64, .item = &mount },
     { "env", F_OBJECT, .item = &variable, .refine = config_refine_variables },
     { "egress", F_ANY, .refine = refine_egress },
@@ -147,17 +161,32 @@ static const struct field command_keys[] = {
     { 0 },
 };
 
+/* Other clients' configs have the program in "command", and its arguments in "args". */
+static int join_args(jv *server, struct rts_err *err)
+{
+    jv args = json_peek(*server, "args");
+    struct span program = json_get_text(*server, "command");
+    if (jv_is_valid(args) ? json_kind(args) != JSON_ARRAY : span_find(program, span_of(" ")) != 0)
+        return rts_fail(err, RTS_BAD_REQUEST,
+                        "command: must be one list of the program and its arguments, such as "
+                        "[\"node\", \"/opt/server.js\"], or a program with a list in \"args\"");
+    jv command = jv_array();
+    json_push(&command, program);
+    JSON_EACH(it, args)
+        json_push(&command, it.value);
+    json_set_take(server, "command", command);
+    json_delete(server, "args");
+    return 0;
+}
+
 static int refine_server(jv *server, struct rts_err *err)
 {
     if (json_has(*server, "url") == json_has(*server, "command"))
         return rts_fail(err, RTS_BAD_REQUEST, "needs either \"url\" or \"command\"");
     if (json_has(*server, "url"))
         return fields_check(*server, url_keys, server, err) ?: check_url_server(*server, err);
-    /* Other clients' configs are written this way. */
-    if (json_has(*server, "args") || json_has_kind(*server, "command", JSON_STRING))
-        return rts_fail(err, RTS_BAD_REQUEST,
-                        "command: must be one list of the program and its arguments, such as "
-                        "[\"node\", \"/opt/server.js\"], with no \"args\" beside it");
+    if (json_has_kind(*server, "command", JSON_STRING) && join_args(server, err) < 0)
+        return -1;
     return fields_check(*server, command_keys, server, err);
 }
 
@@ -213,10 +242,17 @@ static int check_command_server(const struct plan *plan, const struct mcp_server
                         plan->driver);
     AUTO_STRV private = { 0 };
     config_private_paths(plan, &private);
-    for (const char *const *path = server->mounts; str_first(path); path++) {
-        AUTO_FREE char *shown = path_resolve(*path);
-        for (const char *const *each = strv_list(&private); *each; each++) {
-            AUTO_FREE char *hidden = path_resolve(*each);
+    for (const char *const *each = strv_list(&private); *each; each++) {
+        AUTO_FREE char *hidden = path_resolve(*each);
+        /* The config holds no key, and /usr/local/etc is a usual place for it. */
+        if (str_eq(plan->driver, "bwrap") && path_within(hidden, "/usr") &&
+            !str_eq(*each, plan->file.path))
+            return rts_fail(err, RTS_BAD_CONFIG,
+                            "would see %s, which is private, among the system's programs; move it "
+                            "out of /usr",
+                            *each);
+        for (const char *const *path = server->mounts; str_first(path); path++) {
+            AUTO_FREE char *shown = path_resolve(*path);
             if (path_within(hidden, shown) || path_within(shown, hidden))
                 return rts_fail(err, RTS_BAD_CONFIG,
                                 "mounts: %s would show the server %s, which is private", *path,

@@ -61,7 +61,7 @@ def call(request, what, argument):
         "names": lambda: sorted(os.environ),
         "length": lambda: len(os.environ[argument]),
         "value": lambda: os.environ[argument],
-        "read": lambda: open(argument).read(),
+        "read": lambda: Path(argument).read_text(),
         "write": lambda: Path(argument).write_text("x"),
         "connect": lambda: socket.create_connection(("127.0.0.1", int(argument))) and "connected",
     }
