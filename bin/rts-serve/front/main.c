@@ -195,7 +195,7 @@ static int serve(int link)
         turn = read_line(&front);
     else
         keeps_alive = str_eq(route, "http") ? read_http(&front, &turn) : respond(&front);
-    if (!str_eq(route, "line") && !keeps_alive && !jv_is_valid(turn))
+    if (!keeps_alive && !jv_is_valid(turn))
         hang_up(front.connection);
 
     JV_AUTO note = jv_is_valid(turn) ? jv_copy(turn) : JSON_OBJECT_OF("route", "done");
