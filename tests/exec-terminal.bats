@@ -94,8 +94,8 @@ modes_are_restored() {
     [[ $(screen) == 'piped?<hidden>'* ]]
 
     # This command only waits for input to be there, which does not show that it wants any.
-    enter "clear; wrap bash -c 'echo waits; until read -rt 0; do sleep 0.05; done; cat' | tr a-z A-Z"
-    await_screen 'an empty screen' last_line_is ''
+    enter "clear; wrap bash -c 'echo waits; until read -rt 0; do sleep 0.05; done; cat' | sed -u 's/.*/\U&/'"
+    at WAITS
     enter 'some words'
     press C-d
     sees 'SOME WORDS'

@@ -290,6 +290,9 @@ test("an owner approves a shell command with a button, and a guest cannot", asyn
 });
 
 test("backs off during an outage, and then answers again", async () => {
+    // A call that is cut is tried again at once, which would look like a try at reconnecting.
+    await new Promise((resolve) => setTimeout(resolve, 1000));
+    const sessions = seen.sessions;
     faults.down = true;
     seen.connects.length = 0;
     dropConnections();
@@ -297,7 +300,7 @@ test("backs off during an outage, and then answers again", async () => {
     faults.down = false;
     // Discord replays what was missed only after a break that the first try mends.
     if (NETWORK === "discord") {
-        await eventually(() => seen.sessions === 2);
+        await eventually(() => seen.sessions > sessions);
         await ask("@bot are you back?");
         dropConnections();
     }
