@@ -264,7 +264,10 @@ is_gone() { [[ $(ps -o stat= -p "$1") =~ ^Z?$ ]]; }
         guests=$(children "$PID")
         via 200 --noproxy '*' --unix-socket "$(<socket)" http://localhost/__broker/site.test/
         via '403 host' --noproxy '*' --unix-socket "$(<socket)" http://localhost/__broker/other.test/
-        [[ $EUID != 0 || $(grep -zoE '^\w+(TOKEN|KEY)' "/proc/$guests/environ" | tr '\0' ' ') == 'API_TOKEN ' ]]
+        if [[ $EUID == 0 && -z $RTS_SANITIZED ]]; then
+            [[ $(count_in_memory "$guests" "$TOKEN") != 0 && $(count_in_memory "$guests" "$OTHER_TOKEN") == 0 ]]
+            [[ $(count_in_memory "$guests" sk-test-Zq7) == 0 ]]
+        fi
         kill -s "$signal" "$PID"
         wait "$PID" || [[ $signal == KILL ]]
         [[ $signal == KILL || ! -e $(<socket) && ! -e /proc/$guests ]]
