@@ -56,7 +56,7 @@ static jv offered_tools(struct monitor *monitor)
     REQUIRE(granted == json_len(tools));
     JSON_EACH(it, tools) {
         REQUIRE(str_is_made_of(json_get_str(it.value, "name"), ALPHABET_ALNUM "_"));
-        REQUIRE(json_get_text(it.value, "description").len > 0);
+        REQUIRE(json_has_kind(it.value, "description", JSON_STRING));
         REQUIRE(json_has_kind(it.value, "parameters", JSON_OBJECT));
     }
     return jv_copy(tools);

@@ -81,19 +81,17 @@ static int64_t process_of(pid_t thread)
     return line ? strtol(line + strlen("\nTgid:"), NULL, 10) : thread;
 }
 
-/* Opens /proc/{self,PID}[/task/TID]/NAME, or returns -1. We never open init's own files. */
-static int open_if_readable(pid_t thread, char *path)
+const char *proc_files_parse(char *path, int64_t *ret_pid)
 {
     if (!str_after(path, "/proc/"))
-        return -1;
+        return NULL;
     char *rest = path + strlen("/proc/");
     const char *owner = strsep(&rest, "/"), *task = rest ? str_after(rest, "task/") : NULL;
     const char *name = task ? str_after(task + strspn(task, ALPHABET_DIGITS), "/") : rest;
-    int64_t pid = 0;
-    if (!name || !str_in(name, READABLE_FILES) ||
-        (!str_eq(owner, "self") && text_to_int(owner, 2, INT_MAX, &pid) < 0))
-        return -1;
-    return open_in_proc(pid ?: process_of(thread), rest);
+    *ret_pid = 0;
+    bool is_readable = name && str_in(name, READABLE_FILES) &&
+                       (str_eq(owner, "self") || text_to_int(owner, 2, INT_MAX, ret_pid) == 0);
+    return is_readable ? rest : NULL;
 }
 
 void proc_files_serve(int calls)
@@ -106,7 +104,9 @@ void proc_files_serve(int calls)
     AUTO_CLOSE int memory = open_in_proc(call.pid, "mem");
     IGNORE(pread(memory, path, sizeof path - 1, (off_t)arguments[0]));
 
-    AUTO_CLOSE int file = open_if_readable((pid_t)call.pid, path);
+    int64_t pid;
+    const char *name = proc_files_parse(path, &pid);
+    AUTO_CLOSE int file = name ? open_in_proc(pid ?: process_of((pid_t)call.pid), name) : -1;
     struct seccomp_notif_addfd given = {
         .id = call.id,
         .flags = SECCOMP_ADDFD_FLAG_SEND,
