@@ -234,7 +234,8 @@ static int conclude(struct sandbox *sandbox, int served, int *ret, struct rts_er
         return -1;
     struct span said =
         text_prefix(text_trim(buf_span(&sandbox->io->err.data)), RTS_MAX_MESSAGE_BYTES);
-    if (!wrap.has_started)
+    /* The quota can stop a command before we have read that it started. */
+    if (!wrap.has_started && served != -EDQUOT)
         return rts_fail(err, RTS_SANDBOX_UNAVAILABLE,
                         "the sandbox ended before the command started: %.*s", (int)said.len,
                         said.data);
