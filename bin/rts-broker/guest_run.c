@@ -5,8 +5,8 @@
 #include "guest.h"
 
 #include "base/file.h"
+#include "launch/exec.h"
 #include "plan/offer.h"
-#include "sandbox/sandbox.h"
 #include "store/channel_dir.h"
 #include "json/result.h"
 
@@ -86,9 +86,7 @@ int guest_run(const struct strv *argv, jv input, deadline_t deadline, jv *ret, s
     strv_addf(&command, "%s/%s", bin, argv->items[0]);
     strv_extend(&command, strv_list(argv) + 1);
     AUTO_STRV env = { 0 };
-    proc_minimal_env(&env);
-    proc_inherit_env(&env, SANDBOX_ENGINE_VARIABLES);
-    proc_inherit_env(&env, STR_LIST("LD_LIBRARY_PATH"));
+    exec_environment(&env);
 
     JV_AUTO request = json_dumped(input);
     struct proc_spec spec = {

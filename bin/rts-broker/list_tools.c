@@ -161,14 +161,12 @@ int command_list_tools(struct plan *plan, const char *wanted, jv *reply, struct 
     if (find_server(plan, wanted, &target, err) < 0 || ask_server(&target, err) < 0 ||
         find_changes(&target, err) < 0)
         return -1;
-    json_replace_take(reply, JSON_OBJECT_OF("ok", jv_true(), "tools",
-                                            json_give(as_entries(target.catalog, err))));
-    LIST_EACH(tool, target.server->tools) {
-        jv missing = jv_copy(json_peek(*reply, "missing"));
+    JV_AUTO entries = as_entries(target.catalog, err);
+    JV_AUTO missing = jv_invalid();
+    LIST_EACH(tool, target.server->tools)
         if (!jv_is_valid(json_find(target.catalog, "name", tool->remote_name)))
             json_push(&missing, tool->remote_name);
-        json_set_take(reply, "missing", missing);
-    }
+    json_replace_take(reply, JSON_OBJECT_OF("ok", jv_true(), "tools", entries, "missing", missing));
     if (json_len(target.changes) > 0) {
         json_set(reply, "changed", target.changes);
         json_set_take(reply, "digest", digest_changes(&target));

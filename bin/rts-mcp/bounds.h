@@ -21,7 +21,7 @@
 
 /* Letters and digits that name a question: over 128 random bits. */
 #define SERVER_TOKEN_CHARS 22
-/* How long a request state can be redeemed. The person may have left the desk. */
+/* How long a question waits for its answer. The person who must approve may be away. */
 #define SERVER_APPROVAL_MS (60L * 60 * 1000)
 /* How much of one argument of a file tool a person is shown. A command is always shown whole. */
 #define SERVER_SHOWN_VALUE_BYTES KIB(4)

@@ -72,12 +72,6 @@ static jv row_for(enum group_id id, const char *written)
     return is_withheld(name) ? jv_invalid() : json_find(known[id], "name", name);
 }
 
-/* No shell reads a client's config, so ~/ is expanded here. NULL for any other path. */
-static char *in_home(const char *path)
-{
-    return str_after(path, "~/") ? path_xdg_place(NULL, path + 2) : NULL;
-}
-
 static int take_other_option(char ***argv, struct rts_err *err)
 {
     const char *word = str_after(**argv, "--") ?: "", *equals = strchrnul(word, '=');
@@ -99,9 +93,10 @@ static int take_other_option(char ***argv, struct rts_err *err)
     const char *value = *equals ? equals + 1 : *++*argv;
     if (!value)
         return rts_fail(err, RTS_USAGE, "--%s needs %s", name, kind);
+    /* No shell reads a client's config, so ~/ is expanded here. */
     bool is_path =
         str_in(kind, STR_LIST("DIR", "FILE", "PATH", "SOCKET")) || str_after(kind, "SRC");
-    AUTO_FREE char *expanded = is_path ? in_home(value) : NULL;
+    AUTO_FREE char *expanded = is_path ? path_in_home(value) : NULL;
     strv_addf(&given.passed, "%s=%s", name, expanded ?: value);
     return 0;
 }
@@ -167,7 +162,7 @@ static int pass_on(struct toolbox *box, const char *word, struct rts_err *err)
 /* rts-fs takes docs only by an absolute path. */
 static char *absolute(const char *path)
 {
-    return in_home(path) ?: *path && *path != '/' ? path_resolve(path) : xstrdup(path);
+    return path_in_home(path) ?: *path && *path != '/' ? path_resolve(path) : xstrdup(path);
 }
 
 static void add_own_options(struct group *groups)

@@ -6,8 +6,6 @@
 
 #include "mcp/versions.h"
 
-#define HANDSHAKE_VERSIONS STR_LIST(MCP_HANDSHAKE_VERSION, "2025-06-18", "2025-03-26", "2024-11-05")
-
 /* An empty "elicitation" means forms. A client may also have only URLs, which we cannot use. */
 static bool shows_forms(jv capabilities)
 {
@@ -39,7 +37,7 @@ static void initialize(struct server *server, const struct request *request, jv 
     }
     server->is_initialized = true;
     server->can_ask = shows_forms(json_peek(params, "capabilities"));
-    const char *version = str_in(wanted, HANDSHAKE_VERSIONS) ? wanted : MCP_HANDSHAKE_VERSION;
+    const char *version = str_in(wanted, MCP_HANDSHAKE_VERSIONS) ? wanted : MCP_HANDSHAKE_VERSION;
     rpc_answer_take(request, JSON_OBJECT_OF("protocolVersion", version, "capabilities",
                                             json_give(our_capabilities()), "serverInfo",
                                             json_give(rpc_server_info())));
@@ -105,8 +103,8 @@ static const struct method {
 /* Fills in the request's era and abilities. Returns false if it has refused the request. */
 static bool read_meta(const struct server *server, jv meta, struct request *request)
 {
-    jv version = json_peek(meta, META_PREFIX "protocolVersion");
-    jv capabilities = json_peek(meta, META_PREFIX "clientCapabilities");
+    jv version = json_peek(meta, MCP_META "protocolVersion");
+    jv capabilities = json_peek(meta, MCP_META "clientCapabilities");
     request->is_modern = json_kind(version) != JSON_ABSENT;
     request->can_ask = request->is_modern ? shows_forms(capabilities) : server->can_ask;
     if (!request->is_modern)
@@ -120,8 +118,8 @@ static bool read_meta(const struct server *server, jv meta, struct request *requ
     if (json_str(version) && json_kind(capabilities) == JSON_OBJECT)
         return true;
     rpc_refuse(request, RPC_INVALID_PARAMS,
-               "_meta needs a string as " META_PREFIX
-               "protocolVersion, and an object as " META_PREFIX "clientCapabilities");
+               "_meta needs a string as " MCP_META "protocolVersion, and an object as " MCP_META
+               "clientCapabilities");
     return false;
 }
 
@@ -140,9 +138,9 @@ static void handle_request(struct server *server, struct request *request, const
         method->handle(server, request, params);
     else if (method->when & MODERN)
         rpc_refuse(request, RPC_INVALID_PARAMS,
-                   method->when & AFTER_HANDSHAKE ? "send initialize first, or put " META_PREFIX
+                   method->when & AFTER_HANDSHAKE ? "send initialize first, or put " MCP_META
                                                     "protocolVersion in _meta"
-                                                  : "_meta needs " META_PREFIX "protocolVersion");
+                                                  : "_meta needs " MCP_META "protocolVersion");
     else
         rpc_refuse(request, RPC_METHOD_NOT_FOUND, "method not found");
 }

@@ -19,7 +19,7 @@ void rpc_answer_take(const struct request *request, jv result)
         if (!json_has(result, "resultType"))
             json_set(&result, "resultType", "complete");
         json_set_take(&result, "_meta",
-                      JSON_OBJECT_OF(META_PREFIX "serverInfo", json_give(rpc_server_info())));
+                      JSON_OBJECT_OF(MCP_META "serverInfo", json_give(rpc_server_info())));
     }
     JV_AUTO message =
         JSON_OBJECT_OF("jsonrpc", "2.0", "id", request->id, "result", json_give(result));

@@ -1,9 +1,8 @@
 /* Writing JSON-RPC messages to the client, in the shape that each era of MCP wants. */
 #pragma once
 
+#include "mcp/versions.h"
 #include "json/lines.h"
-
-#define META_PREFIX "io.modelcontextprotocol/"
 
 enum {
     RPC_PARSE_ERROR = -32700,

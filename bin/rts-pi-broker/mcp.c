@@ -9,7 +9,7 @@
 
 static jv describe_self(const struct mcp_server *server, const char *version)
 {
-    if (!str_in(version, STR_LIST("2024-11-05", "2025-03-26", "2025-06-18")))
+    if (!str_in(version, MCP_HANDSHAKE_VERSIONS))
         version = MCP_HANDSHAKE_VERSION;
     JV_AUTO info = JSON_OBJECT_OF("name", server->endpoint.server, "version", RTS_VERSION);
     JV_AUTO capabilities = JSON_OBJECT_OF("tools", json_give(jv_object()));

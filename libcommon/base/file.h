@@ -50,3 +50,6 @@ char *path_installed(const char *relative);
 
 /* $variable if that is an absolute path, or else `under_home` in the home directory, or NULL. */
 char *path_xdg_place(const char *variable, const char *under_home);
+
+/* What a path that starts with ~/ stands for. NULL for any other path, or if there is no home. */
+char *path_in_home(const char *path);

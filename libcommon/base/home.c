@@ -14,3 +14,8 @@ char *path_xdg_place(const char *variable, const char *under_home)
     }
     return home ? xasprintf("%s/%s", home, under_home) : NULL;
 }
+
+char *path_in_home(const char *path)
+{
+    return str_after(path, "~/") ? path_xdg_place(NULL, path + 2) : NULL;
+}

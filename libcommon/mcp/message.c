@@ -1,8 +1,6 @@
 /* Writes one JSON-RPC message, and hands it to the server's transport. */
 #include "mcp/transport.h"
 
-#define META "io.modelcontextprotocol/"
-
 static void exchange_free(struct mcp_exchange *exchange)
 {
     jv_free(exchange->id);
@@ -35,9 +33,9 @@ int mcp_send(const struct mcp *mcp, struct mcp_message message, struct mcp_reply
     JV_AUTO params = jv_copy(message.params);
     if (json_get_bool(mcp->terms, "modern"))
         json_set_take(&params, "_meta",
-                      JSON_OBJECT_OF(META "protocolVersion", MCP_MODERN_VERSION, META "clientInfo",
-                                     json_give(mcp_client_info()), META "clientCapabilities",
-                                     json_give(jv_object())));
+                      JSON_OBJECT_OF(MCP_META "protocolVersion", MCP_MODERN_VERSION,
+                                     MCP_META "clientInfo", json_give(mcp_client_info()),
+                                     MCP_META "clientCapabilities", json_give(jv_object())));
     CLEANUP(exchange_free)
     struct mcp_exchange exchange = { mcp, message, new_id(mcp, message.method), .reply = ret };
     JV_AUTO body = JSON_OBJECT_OF("jsonrpc", "2.0", "id", exchange.id, "method", message.method,

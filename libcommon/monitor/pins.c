@@ -72,10 +72,8 @@ int call_describe_tools(struct call *call, const struct mcp_server *server, jv *
                         struct rts_err *err)
 {
     JV_AUTO pins = jv_invalid();
-    bool has_pins = false, is_incomplete = false;
-    LIST_EACH(tool, server->tools)
-        has_pins |= tool_is_pinned(tool);
-    int r = has_pins ? pins_read(call->monitor->plan, server, &pins, err) : 0;
+    bool is_incomplete = false;
+    int r = server_has_pins(server) ? pins_read(call->monitor->plan, server, &pins, err) : 0;
     LIST_EACH(tool, server->tools)
         is_incomplete |= lacks_pin(tool, pins);
     if (r == 0 && is_incomplete)

@@ -15,7 +15,7 @@ static char *default_path(void)
 /* No shell expands the ~ of --config=~/x, or of a variable in a service's unit. */
 static char *named_path(const char *named)
 {
-    char *in_home = str_after(named, "~/") ? path_xdg_place(NULL, named + 2) : NULL;
+    char *in_home = path_in_home(named);
     return in_home ?: xstrdup(named);
 }
 

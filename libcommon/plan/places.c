@@ -98,7 +98,7 @@ void config_private_paths(const struct plan *plan, struct strv *into)
     AUTO_STRV files = { 0 };
     config_find_secrets(plan->file.content, "file", &files);
     LIST_EACH(file, files) {
-        AUTO_FREE char *in_home = str_after(*file, "~/") ? path_xdg_place(NULL, *file + 2) : NULL;
+        AUTO_FREE char *in_home = path_in_home(*file);
         strv_add(into, in_home ?: *file);
     }
 }

@@ -361,6 +361,7 @@ bool egress_rule_is_for(const struct egress_rule *rule, const char *channel);
 /* Whether the job has a server that runs in a sandbox, and whether it has a tool that is pinned. */
 bool job_has_commands(const struct job *job);
 bool job_has_pins(const struct job *job);
+bool server_has_pins(const struct mcp_server *server);
 
 /* The server of this name in `job`, or NULL. */
 const struct mcp_server *job_find_server(const struct job *job, const char *name);

@@ -334,12 +334,19 @@ bool job_has_commands(const struct job *job)
     return false;
 }
 
+bool server_has_pins(const struct mcp_server *server)
+{
+    LIST_EACH(each, server->tools)
+        if (tool_is_pinned(each))
+            return true;
+    return false;
+}
+
 bool job_has_pins(const struct job *job)
 {
     LIST_EACH(server, job->servers)
-        LIST_EACH(each, server->tools)
-            if (tool_is_pinned(each))
-                return true;
+        if (server_has_pins(server))
+            return true;
     return false;
 }
 

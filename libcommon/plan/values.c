@@ -24,7 +24,7 @@ int config_refine_path(jv *value, struct rts_err *err)
         return rts_fail(err, RTS_TOO_LARGE, "is longer than %d bytes", RTS_MAX_PATH_CHARS);
     if (!str_after(path, "~/"))
         return field_require(*path == '/', "must be an absolute path, or start with ~/", err);
-    AUTO_FREE char *expanded = path_xdg_place(NULL, path + 2);
+    AUTO_FREE char *expanded = path_in_home(path);
     if (expanded)
         json_replace_take(value, json_from_str(expanded));
     return field_require(expanded, "starts with ~/, but there is no home directory", err);

@@ -38,7 +38,7 @@ static void add_private_places(struct strv *places)
     const char *runtime = getenv("XDG_RUNTIME_DIR"), *config = getenv("RTS_CONFIG");
     if (str_after(runtime, "/"))
         strv_addf(places, "%s/rts", runtime);
-    AUTO_FREE char *in_home = str_after(config, "~/") ? path_xdg_place(NULL, config + 2) : NULL;
+    AUTO_FREE char *in_home = path_in_home(config);
     if (config && *config)
         strv_add(places, in_home ?: config);
 }
