@@ -41,9 +41,10 @@ no_server_runs() {
     configure --arg python "$PYTHON" --arg T "$T" '{mounts: [$python | rtrimstr("/bin/python")]} as $venv | .mcp = [
         $venv + {name: "time", command: [$python, "-m", "mcp_server_time"], tools: ["convert_time"]},
         {name: "git", command: [$python, "-m", "mcp_server_git"], mounts: ($venv.mounts + ["\($T)/repository"]), tools: ["git_log"]}]'
+    configure '.turnTimeoutMs = 600000 | .callTimeoutMs = 300000' # Python starts four times, on a busy machine
     script "{call: [[\"mcp_0_convert_time\", {source_timezone: \"UTC\", time: \"12:00\", target_timezone: \"Asia/Tokyo\"}],
         (\"repository\", \"private\" | [\"mcp_1_git_log\", {repo_path: \"$T/\\(.)\"}])]}" '{say: "It is 21:00."}'
-    LIMIT=120 turn 0 "What is noon UTC in Tokyo?"
+    LIMIT=600 turn 0 "What is noon UTC in Tokyo?"
     holds '.text == "It is 21:00." and .usage.toolCalls == 3'
     model_saw '.[0].body.tools[-2].function | (.description | test("time")) and .parameters.required[0] == "source_timezone"'
     results '(.[0] | contains("T21:00:00+09:00")) and (.[1] | contains("All files")) and (.[2] | startswith("Error: "))'

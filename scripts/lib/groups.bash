@@ -28,7 +28,8 @@ finish_groups() {
         fi
         ((status == 0 || bad > 0)) || bad=1
         echo "== $name ended after $seconds s (passes: $good, failures: $bad)"
-        grep -E '^not ok |FAILED' "$log"
+        # The first lines after a failure say which check failed, and what it saw.
+        awk '/^not ok |FAILED/ { left = 7; print; next } /^#/ && left-- > 0 { print substr($0, 1, 400) }' "$log"
         passed=$((passed + good)) failed=$((failed + bad))
     done
     echo "$passed passed, $failed failed"
