@@ -26,6 +26,14 @@ jv chat_message(const char *role, struct span content, size_t max)
     return JSON_OBJECT_OF("role", role, "content", json_give(chat_cut(content, max)));
 }
 
+jv chat_stored_message(jv entry)
+{
+    struct span content = json_get_text(entry, "content");
+    if (json_len(entry) == 2 && json_text_size(content) <= RTS_MAX_HISTORY_JSON_BYTES)
+        return jv_copy(entry);
+    return chat_message(json_get_str(entry, "role"), content, RTS_MAX_HISTORY_JSON_BYTES);
+}
+
 jv chat_cut_middle(struct span text, size_t max)
 {
     for (size_t kept = max;; kept = kept / 8 * 7) {

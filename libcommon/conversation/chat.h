@@ -21,6 +21,8 @@ void chat_join_text(jv content, struct buf *out);
 
 /* {"role", "content"}, with the content cut to `max`. */
 jv chat_message(const char *role, struct span content, size_t max);
+/* The same for an entry of the history, which has a "role" and a text as its "content". */
+jv chat_stored_message(jv entry);
 
 /* [a-z][a-z0-9_]*, of at most `max` characters. */
 bool chat_is_name(const char *name, size_t max);

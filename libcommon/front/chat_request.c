@@ -146,6 +146,10 @@ static const struct field message_keys[] = {
 
 static int refine_message(jv *message, struct rts_err *err)
 {
+    /* Nearly every message of a long history is like this. */
+    if (json_len(*message) == 2 && json_has_kind(*message, "content", JSON_STRING) &&
+        str_in(json_get_str(*message, "role"), STR_LIST("user", "assistant")))
+        return 0;
     if (str_eq(json_get_str(*message, "role"), "developer"))
         json_set(message, "role", "system");
     JV_AUTO refusal = jv_copy(json_peek(*message, "refusal"));

@@ -111,7 +111,7 @@ static void send_call(const struct connections *connections, struct connection *
 
 static void read_worker(const struct connections *connections, struct connection *c)
 {
-    char bytes[KIB(64)];
+    static char bytes[KIB(64)]; /* on the stack, each of its pages would be probed */
     ssize_t n = read(c->worker, bytes, sizeof bytes);
     if (n < 0 && errno == EAGAIN)
         return;

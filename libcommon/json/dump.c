@@ -13,17 +13,34 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* With no buffer, only counts. */
+/* With no buffer, only counts. With a descriptor, it empties the buffer now and then. */
 struct writer {
     struct buf *out;
     size_t size;
+    bool has_fd;
+    int fd, failure;
+    deadline_t deadline;
 };
 
-static void put(struct writer *to, struct span bytes)
+static void flush(struct writer *to, struct span last)
 {
+    to->failure = to->failure ?: io_write_all(to->fd, buf_span(to->out), to->deadline);
+    to->failure = to->failure ?: io_write_all(to->fd, last, to->deadline);
+    buf_resize(to->out, 0);
+}
+
+static inline void put(struct writer *to, struct span bytes)
+{
+    struct buf *out = to->out;
     to->size += bytes.len;
-    if (to->out)
-        buf_add(to->out, bytes);
+    if (out && out->capacity - out->len > bytes.len) { /* most pieces are a byte or two */
+        memcpy(out->data + out->len, bytes.data, bytes.len);
+        out->data[out->len += bytes.len] = '\0';
+    } else if (out && to->has_fd && out->len + bytes.len > KIB(64)) {
+        flush(to, bytes);
+    } else if (out) {
+        buf_add(out, bytes);
+    }
 }
 
 static void put_escape(struct writer *to, unsigned char c)
@@ -64,29 +81,58 @@ static void put_number(struct writer *to, jv value)
     }
 }
 
+static void put_value(struct writer *to, jv value);
+
+/*
+ * A turn writes its history several times, so these ask libjq directly, and not through JSON_EACH.
+ */
+static void put_array(struct writer *to, jv array)
+{
+    put(to, span_of("["));
+    for (int i = 0, count = jv_array_length(jv_copy(array)); i < count; i++) {
+        JV_AUTO item = jv_array_get(jv_copy(array), i);
+        if (i > 0)
+            put(to, span_of(","));
+        put_value(to, item);
+    }
+    put(to, span_of("]"));
+}
+
+static struct span text_of(jv string)
+{
+    return (struct span){ jv_string_value(string),
+                          (size_t)jv_string_length_bytes(jv_copy(string)) };
+}
+
+static void put_object(struct writer *to, jv object)
+{
+    put(to, span_of("{"));
+    for (int first = jv_object_iter(object), at = first; jv_object_iter_valid(object, at);
+         at = jv_object_iter_next(object, at)) {
+        JV_AUTO key = jv_object_iter_key(object, at);
+        JV_AUTO member = jv_object_iter_value(object, at);
+        if (at != first)
+            put(to, span_of(","));
+        put_string(to, text_of(key));
+        put(to, span_of(":"));
+        put_value(to, member);
+    }
+    put(to, span_of("}"));
+}
+
 static void put_value(struct writer *to, jv value)
 {
     enum json_kind kind = json_kind(value);
-    if (kind == JSON_STRING) {
-        put_string(to, json_text(value));
-    } else if (kind == JSON_NUMBER) {
+    if (kind == JSON_STRING)
+        put_string(to, text_of(value));
+    else if (kind == JSON_OBJECT)
+        put_object(to, value);
+    else if (kind == JSON_ARRAY)
+        put_array(to, value);
+    else if (kind == JSON_NUMBER)
         put_number(to, value);
-    } else if (kind == JSON_BOOL) {
-        put(to, span_of(json_is_true(value) ? "true" : "false"));
-    } else if (kind == JSON_ARRAY || kind == JSON_OBJECT) {
-        put(to, span_of(kind == JSON_ARRAY ? "[" : "{"));
-        JSON_EACH(it, value) {
-            put(to, span_of(it.index > 0 ? "," : ""));
-            if (kind == JSON_OBJECT) {
-                put_string(to, json_text(it.key));
-                put(to, span_of(":"));
-            }
-            put_value(to, it.value);
-        }
-        put(to, span_of(kind == JSON_ARRAY ? "]" : "}"));
-    } else {
-        put(to, span_of("null"));
-    }
+    else
+        put(to, span_of(kind != JSON_BOOL ? "null" : json_is_true(value) ? "true" : "false"));
 }
 
 void json_dump(struct buf *out, jv value)
@@ -103,11 +149,12 @@ jv json_dumped(jv value)
 
 int json_write(int fd, jv value, deadline_t deadline)
 {
-    AUTO_BUF line = { 0 };
-    buf_reserve(&line, json_size(value) + 1); /* growing would hold a long line twice */
-    json_dump(&line, value);
-    buf_add_char(&line, '\n');
-    return io_write_all(fd, buf_span(&line), deadline);
+    AUTO_BUF piece = { 0 };
+    struct writer to = { &piece, .has_fd = true, .fd = fd, .deadline = deadline };
+    put_value(&to, value);
+    put(&to, span_of("\n"));
+    flush(&to, span_of(""));
+    return to.failure;
 }
 
 size_t json_size(jv value)

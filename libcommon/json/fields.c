@@ -147,8 +147,12 @@ static int check_members(struct walk *walk, jv *object, const struct field *of)
             return -1;
 
     JV_AUTO checked = jv_object();
+    size_t unseen = json_len(*object);
     for (const struct field *field = of->fields; field->name; field++) {
+        if (unseen == 0 && !field->required && !field->fallback)
+            continue;
         JV_AUTO member = jv_copy(json_peek(*object, field->name));
+        unseen -= unseen > 0 && jv_is_valid(member);
         if (json_kind(member) <= JSON_NULL && !field->required) {
             if (!field->fallback)
                 continue;

@@ -26,11 +26,11 @@ static bool is_utf16(const struct line_reader *reader)
 
 ssize_t line_reader_fill(struct line_reader *reader)
 {
-    char chunk[READ_BYTES];
-    ssize_t n = read(reader->fd, chunk, sizeof chunk);
+    /* Small at first, since most lines are short and each page that is touched takes time. */
+    size_t wanted = MIN(MAX(reader->data.len, (size_t)KIB(8)), (size_t)READ_BYTES);
+    ssize_t n = read(reader->fd, buf_reserve(&reader->data, wanted), wanted);
     if (n > 0) {
-        buf_add(&reader->data, (struct span){ chunk, (size_t)n });
-        explicit_bzero(chunk, (size_t)n);
+        buf_resize(&reader->data, reader->data.len + (size_t)n);
     } else if (n == 0 || (errno != EAGAIN && errno != EINTR)) {
         reader->ended = true;
         if (is_utf16(reader))

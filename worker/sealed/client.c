@@ -9,14 +9,16 @@
 static int send_request(int fd, const char *route, jv body)
 {
     AUTO_BUF request = { 0 };
+    AUTO_BUF text = { 0 };
+    json_dump(&text, body);
     buf_printf(&request,
                "POST %s HTTP/1.1\r\n"
                "host: broker\r\n"
                "content-type: application/json\r\n"
                "content-length: %zu\r\n"
                "authorization: Bearer " RTS_DUMMY_KEY "\r\n\r\n",
-               route, json_size(body));
-    json_dump(&request, body);
+               route, text.len);
+    buf_add(&request, buf_span(&text));
     return io_write_all(fd, buf_span(&request), NO_DEADLINE);
 }
 

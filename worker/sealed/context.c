@@ -30,7 +30,7 @@ static jv stored_message(jv entry, const char *role)
     struct span content = json_get_text(entry, "content");
     if (!str_eq(json_get_str(entry, "role"), role) || text_trim(content).len == 0)
         return jv_invalid();
-    return chat_message(role, content, RTS_MAX_HISTORY_JSON_BYTES);
+    return chat_stored_message(entry);
 }
 
 /* Half an exchange is left out. */
