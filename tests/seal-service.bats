@@ -27,12 +27,13 @@ stop() {
     wait "$SERVE_PID"
 }
 
-# The second turn's sandbox is there while the first one runs, and the third's is started after it.
+# The second turn's sandbox is there while the first one runs. Later ones are started after it, and
+# one of them by the same runner, with the same directory and cgroup.
 carries_nothing() {
     configure '.entrypoint = ["/worker", "carry", "/tmp", "/dev/shm", "/broker"]'
     serve
     local word
-    for word in first second third; do
+    for word in first second third fourth fifth; do
         via 0 "canary-$word" ".channel = \"test:$word\""
         take_findings
         stopped "${CARRIED[@]}" descriptors
@@ -96,7 +97,7 @@ search() {
 @test "service: no process has an earlier turn's text, and only a running turn's monitor has its key" {
     needs_root "reads the memory of processes that are not dumpable"
     # Long, since an allocator overwrites the start of what is freed.
-    local pad waiting reading monitor others
+    local pad waiting reading monitor others reused
     pad=$(printf %064d 0)
     export MODEL_API_KEY=$pad-canary-key PI_KEY=$pad-canary-pi API_TOKEN=$pad-canary-token
     echo "$pad-canary-file" >key
@@ -108,6 +109,8 @@ search() {
         | .channels["test:first"].apiKey = {file: (env.HOME + "/key")}
         | .tools = [{name: "wait", description: "Waits.", command: [env.HOME + "/wait"]}]'
     serve
+    eventually has_processes 2 worker
+    reused="$(runners) $(pgrep -P "$(child monitors)")"
     script '{}' '{call: [["host_wait", {}]]}' '{}'
     via 0 "$pad canary-first" '.channel = "test:first"'
     background rts-turn --via "$SOCKET" <<<"$(request "$pad canary-second")" >second.json
@@ -124,11 +127,12 @@ search() {
     saw_none first second key file pi token
 
     # The first turn's sandbox is taken apart after its reply.
-    eventually has_processes 3 rts-front
     others="$SERVE_PID $(family | grep -vx -e "$monitor" -e "$(<keeper)")"
     # shellcheck disable=SC2086 # a list of pids
     has_forgotten() { search $others && saw_none first; }
     eventually has_forgotten
+    # shellcheck disable=SC2086 # a list of pids
+    kill -0 $reused # so the first turn's runner and monitor were among them
     saw second
     saw_none key file pi token
     search "$monitor"

@@ -180,7 +180,7 @@ record() {
     output=$(cat ./[0-9]*.json)
     holds -s 'all(.ok) and (map(.text) | unique | length) == 9'
     expect 0 rts-state notes "$CHANNEL"
-    holds '[.notes[].key] | sort == ["first", "t\(range(9))"]'
+    holds '[.notes[].key] | sort == ["first", "t\(range(8))"]'
 }
 
 @test "serve: a sandbox waits for longer than a turn may take, and serves one turn" {
@@ -190,6 +190,7 @@ record() {
     local spare
     spare=$(family worker)
     sleep 1.2
+    grep -qx $'Seccomp:\t2' "/proc/$spare/status"
     occupy first lobby 42
     kill -0 "$spare"
     release
@@ -199,6 +200,67 @@ record() {
 }
 
 # bats test_tags=root
+# Runs a turn once every runner is ready, and waits until exactly one waiting worker has ended.
+take_oldest() {
+    has_settled() { gauge turns_running 0 && gauge sandboxes_ready "$(runners | wc -l)"; }
+    eventually has_settled
+    local waiting
+    waiting="$(family worker | xargs)"
+    via "$@"
+    has_one_less() { (($(ps -o pid= -p "$waiting" | wc -l) == $(wc -w <<<"$waiting") - 1)); }
+    eventually has_one_less
+}
+
+@test "serve: a runner and its monitor go on after a plain turn, with a new sandbox, until maxTurnsPerRunner" {
+    configure '.serve.maxTurnsPerRunner = 3 | .quotas = [{per: "principal", window: "month", turns: 9}]
+        | .channels["test:b"] = {model: "other", apiKey: {env: "OTHER_KEY"}}'
+    OTHER_KEY=another-key serve
+    local first
+    first="$(runners) $(pgrep -P "$(child monitors)")"
+    # The two runners take turns, so the first one serves the channels a, b and c.
+    for channel in a x b x; do take_oldest 0 "in-$channel" ".channel = \"test:$channel\""; done
+    # shellcheck disable=SC2086 # a list of pids
+    kill -0 $first
+    take_oldest 0 in-c '.channel = "test:c"'
+    eventually have_ended "$first"
+    model_saw 'map([.body.model, .headers.authorization == "Bearer another-key", (.body.messages | length)])
+        == [["m", false, 2], ["m", false, 2], ["other", true, 2], ["m", false, 4], ["m", false, 2]]'
+    quota_has_used 42 'turns == 5'
+    [[ ! -s serve.err ]]
+}
+
+@test "serve: a runner and its monitor end after a failure, a tool, or a channel's own limits" {
+    program noop <<<"echo done"
+    configure '.tools = [{name: "noop", description: "Does nothing.", command: [env.HOME + "/noop"]}]
+        | .channels["test:large"].limits.memoryMb = 700'
+    serve
+    local oldest
+    ends_after() {
+        oldest="$(runners) $(pgrep -P "$(child monitors)")"
+        take_oldest "$@"
+        eventually have_ended "$oldest"
+        eventually gauge sandboxes_ready 1
+    }
+    script '{status: 400}'
+    ends_after 1
+    script '{call: [["host_noop", {}]]}' '{}'
+    ends_after 0
+    ends_after 0 hi '.channel = "test:large"'
+}
+
+@test "serve: a runner that is busy during a reload is not used again" {
+    serve
+    occupy old lobby 1
+    configure '.model = "new"'
+    reload "is reloaded"
+    release
+    script '{}'
+    for _ in 1 2 3; do
+        take_oldest 0
+        holds '.model == "new"'
+    done
+}
+
 @test "serve: another account cannot use the socket, even if its mode allows that" {
     needs_root "becomes a third account"
     configure '.serve.socket = env.HOME + "/serve.sock"'
@@ -459,9 +521,14 @@ keeps_connections() {
     result_of bystander .ok
 
     occupy lost lobby 1
+    local inside directories
+    inside=$(family bwrap && family worker && family rts-front)
+    directories=$(find run -mindepth 1 -maxdepth 1 -type d)
     # shellcheck disable=SC2046 # a list of pids
-    kill -KILL $(pgrep -P "$(child runners)") || true
+    kill -KILL $(runners) || true
     result_of lost '.error | .code == "system" and .retryable and (.message | contains("turnId"))'
+    eventually have_ended "${inside//$'\n'/ }"
+    for directory in $directories; do eventually test ! -e "$directory"; done
     script '{}'
     via 0
 }
@@ -509,4 +576,57 @@ keeps_connections() {
 @test "serve: the first example of service.md runs" {
     expect 0 bash -euo pipefail -c "$(guide_example service.md sh)" </dev/null
     [[ $output == "Hello there." ]]
+}
+
+# Sets $calls to the syncs and renames of one turn, and its reply: commit_under STATUS [STRACE-OPTION]...
+commit_under() {
+    serve strace -D -f -qq -o trace -e trace=fsync,fdatasync,shutdown,/^rename "${@:2}"
+    via "$1" new
+    kill "$SERVE_PID" && wait "$SERVE_PID"
+    calls=$(sed -nE 's/^[0-9]+ +(fsync|fdatasync|rename).*/\1/p; s/^[0-9]+ +shutdown\(1,.*/reply/p' trace | uniq | xargs)
+}
+
+history_is() {
+    expect 0 rts-state history "$CHANNEL"
+    holds --arg said "$*" '[.history[].content | fromjson?.message] | join(" ") == $said'
+    [[ ! -e $WORKSPACE/rts-journal.json ]]
+}
+
+# bats test_tags=plain
+@test "serve: a turn is synced before its reply, and one that cannot be synced is not saved" {
+    local calls
+    turn 0 old
+    commit_under 0
+    [[ $calls == "fsync fdatasync reply fsync rename fsync reply" ]]
+    history_is old new
+
+    commit_under 2 -e inject=fdatasync:error=EIO
+    failed_with system "nothing was saved"
+    history_is old new
+
+    # If the blank journal cannot be synced, the commit makes a new one.
+    commit_under 0 -e inject=fsync:error=EIO:when=1
+    [[ $calls == "fsync rename fsync reply "* ]]
+    history_is old new new
+}
+
+@test "serve: a turn whose notes outgrow the blank journal is saved whole" {
+    serve
+    script '{call: [range(9) | ["memory_set", {scope: "channel", key: "k\(.)", text: ("\u4e00" * 1500)}]]}' '{}'
+    via 0
+    expect 0 rts-state notes "$CHANNEL"
+    holds '.notes | length == 8 and (map(.text | length) | add) == 12000'
+}
+
+# bats test_tags=plain
+@test "serve: a full disk is found before the model is paid" {
+    mkdir ws
+    local namespace=(unshare --mount) owner=,uid=${ACCOUNT%:*},gid=${ACCOUNT#*:}
+    [[ $EUID == 0 ]] || namespace+=(--map-current-user --keep-caps)
+    # shellcheck disable=SC2016 # for the inner shell
+    serve "${namespace[@]}" sh -c 'mount -t tmpfs -o "size=1m,mode=700$0" full ws &&
+        { cat /dev/zero >ws/filler 2>/dev/null; exec setpriv --inh-caps -all "$1"; }' "$owner"
+    via 2
+    failed_with system "No space left on device"
+    model_saw 'length == 0'
 }

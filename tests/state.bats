@@ -179,7 +179,7 @@ CASES
     script '{call: [["memory_set", {scope: "speaker", key: "k", text: "v"}]]}' '{}'
     replies=$(<model/replies.jsonl)
     n=0
-    for make in "ln -s $T/secret.json" "ln -s /dev/zero" mkfifo mkdir "truncate -s 100G" touch; do
+    for make in "ln -s $T/secret.json" "ln -s /dev/zero" mkfifo mkdir "truncate -s 100G" "truncate -s 1"; do
         store keep </dev/null
         for name in memory.json history.json rts-{journal,replies}.json; do
             $make "$WORKSPACE/$name"
@@ -247,6 +247,27 @@ CASES
     expect 0 rts-state notes "$CHANNEL"
     holds '.notes[0].text == "v"'
     [[ $(<"$WORKSPACE/history.json") == '[{"role":"user","content":"q"}]' && ! -e $WORKSPACE/rts-journal.json ]]
+}
+
+@test "state: a blank journal counts only once all of it has been overwritten" {
+    local journal=$WORKSPACE/rts-journal.json text crash
+    text=$(printf '%-12288s' "$(jq -nc '{version: 1, history: [{role: "user", content: ("q" * 6000)}]}')")
+    store history.json <<<'[]'
+    blank() { dd if=/dev/zero of="$journal" bs=4096 seek="$1" count="$2" conv=notrunc status=none; }
+    # A crash leaves it empty, or blank, or with any one of its blocks unwritten.
+    for crash in "truncate -s 0 $journal" "blank 0 3" "blank 0 1" "blank 1 1" "blank 2 1"; do
+        printf %s "$text" | store rts-journal.json
+        $crash
+expect 0 rts-state check
+        expect 0 flock "$WORKSPACE" rts-state history "$CHANNEL"
+        holds '.history == [] and .warnings == null'
+        expect 0 rts-state history "$CHANNEL"
+        holds '.history == [] and .warnings == null'
+        [[ $(ls "$WORKSPACE") == history.json ]]
+    done
+    printf %s "$text" | store rts-journal.json
+    expect 0 rts-state history "$CHANNEL"
+    holds '.history[0].content | length == 6000'
 }
 
 # bats test_tags=store,sample

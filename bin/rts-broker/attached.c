@@ -78,10 +78,13 @@ static int serve_order(const struct broker_order *order, jv *report, struct rts_
     int r = serve(&monitor, order_has_tools_described(order), err);
     monitor_end_sessions(&monitor);
     *report = monitor_report(&monitor);
+    /* Tools leave connections and children behind, and a refusal may be the sign of an attack. */
+    bool is_reusable = r == 0 && !monitor.has_used_tools && monitor.refusals == 0;
+    json_set(report, "isReusable", is_reusable);
     return r;
 }
 
-int command_attached(void)
+int command_attached(bool *ret_is_reusable)
 {
     struct rts_err err = { 0 };
     if (order_check_attached(&err) < 0)
@@ -94,5 +97,8 @@ int command_attached(void)
     json_extend(&report, failure);
     result_add_warnings(&report, &err);
     cancel_hold();
-    return json_write(ORDER_CONTROL_FD, report, NO_DEADLINE) < 0 ? RTS_EXIT_OPERATOR : RTS_EXIT_OK;
+    r = json_write(ORDER_CONTROL_FD, report, NO_DEADLINE);
+    cancel_release();
+    *ret_is_reusable = json_get_bool(report, "isReusable");
+    return r < 0 ? RTS_EXIT_OPERATOR : RTS_EXIT_OK;
 }

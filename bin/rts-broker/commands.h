@@ -3,8 +3,11 @@
 
 #include "plan/plan.h"
 
-/* Serves the rts program that started this one, and returns the exit status. */
-int command_attached(void);
+/*
+ * Serves the rts program that started this one, and returns the exit status. It also says whether
+ * this process is fit to serve another turn.
+ */
+int command_attached(bool *ret_is_reusable);
 
 /* As a pipeline step: serves the request on stdin while `argv` runs. */
 MUST_CHECK int command_wrap(struct plan *plan, const char *const *argv, jv *reply,

@@ -74,7 +74,8 @@ int main(int argc, char **argv)
     JV_AUTO reply = jv_invalid();
     int r = cli_start(&program, argc, argv, &command, &err);
     if (r == 0 && options.attached)
-        return command.len > 0 ? command_resident(command.items[0]) : command_attached();
+        return command.len > 0 ? command_resident(command.items[0])
+                               : command_attached(&(bool){ false });
     if (r == 0)
         r = dispatch(&command, &reply, &err);
     return cli_finish(r, reply, &err);

@@ -22,7 +22,7 @@ static int start_broker(const struct plan *plan, bool host, deadline_t deadline,
     if (keys < 0)
         return -1;
     if (job->servers.len == 0)
-        return front_start(OUTPUT_PRECHECK, -1, -1, &ret->front, err);
+        return front_start(OUTPUT_PRECHECK, NULL, -1, -1, &ret->front, err);
     /*
      * Its deadline is later than the script's, which would otherwise see a timeout as a failed
      * call.

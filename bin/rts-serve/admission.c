@@ -56,15 +56,13 @@ static int answer_note(const struct plan *usual, jv note, int file, jv *answer,
                        struct store_place *ret_place, struct rts_err *err)
 {
     JV_AUTO request = jv_invalid();
-    AUTO_PLAN own = { 0 };
     if (read_caller(file, &request, err) < 0)
         return -1;
     struct caller caller = caller_from_json(request);
-    bool differs = plan_differs_in(usual, caller.channel);
-    if (differs && (plan_make(&usual->file, PLAN_MODEL, &own, err) < 0 ||
-                    plan_take_channel(&own, caller.channel, err) < 0))
+    AUTO_PLAN own = plan_borrow(usual);
+    const struct plan *plan = &own;
+    if (plan_differs_in(usual, caller.channel) && plan_take_channel(&own, caller.channel, err) < 0)
         return -1;
-    const struct plan *plan = differs ? &own : usual;
     struct admission admission = { plan, &caller, &plan->job };
     int r = decide(&admission, note, answer, err);
     *ret_place = admission.shared_place;

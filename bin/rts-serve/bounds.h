@@ -38,7 +38,7 @@
  */
 #define SERVE_PACE_MS 50
 #define SERVE_SPARE_FRONTS 4
-/* A sandbox is replaced once its turn is over, or after this long, so as not to slow that turn. */
+/* A runner that has not come back after this long is replaced. Any sooner would slow its turn. */
 #define SERVE_REFILL_MS 20
 /*
  * The pause before a child that has died is replaced, and before a failed sandbox is tried again.

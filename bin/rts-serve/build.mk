@@ -1,3 +1,6 @@
+# A runner goes on to another turn, and must not keep the last one's text.
+OBJECTS_rts-serve = $(WIPING_ALLOCATOR)
+
 # The front of the service reads its callers' bytes. It links no code that reads a config or a key.
 PRODUCTS += $(LIBEXEC)/rts-serve-front
 

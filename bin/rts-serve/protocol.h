@@ -19,10 +19,10 @@
  * With a shared store, "checked" also has the turn's `place` {token, leads}, and that place's
  * socket.
  *
- * A runner serves one turn. It sends "ready" {problem?} once its sandbox is started, and gets "run"
- * {countedAt?, hasWaited, waitedMs} with the file and then a note with the connection, and one with
- * any place. When it has answered the caller it sends "result" {outcome, usage?}, and it hangs up
- * once the channel is free.
+ * A runner serves one turn at a time. It sends "ready" {problem?} once its sandbox is started, and
+ * gets "run" {countedAt?, hasWaited, waitedMs} with the file and then a note with the connection,
+ * and one with any place. When it has answered the caller it sends "result" {outcome, usage?}. Once
+ * the channel is free it either hangs up, or sends "free" and starts again.
  */
 #pragma once
 

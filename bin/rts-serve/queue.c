@@ -28,6 +28,7 @@ struct queued {
     struct buf request; /* if it is small, in place of arrival.file */
     size_t bytes;
     struct watch caller, runner;
+    unsigned generation; /* the runner's, from spares_take */
     deadline_t arrived, patience;
     bool is_repeat, is_checked, has_waited, has_answered;
     bool is_further;     /* its guest already had a turn here when it came */
@@ -328,8 +329,11 @@ static void on_runner_note(void *context)
         turn->has_answered = true;
         metrics_count_turn(json_get_str(note, "outcome"), deadline_in(0) - turn->arrived,
                            json_peek(note, "usage"));
-        spares_refill_now();
+    } else if (str_eq(json_get_str(note, "route"), "free")) {
+        spares_give_back(watch_take(&turn->runner), turn->generation);
+        remove_turn(turn);
     } else if (r < 0 && turn->has_answered) {
+        spares_refill_now();
         remove_turn(turn);
     } else if (r < 0) {
         fail_for_crash(
@@ -340,7 +344,7 @@ static void on_runner_note(void *context)
 /* If the runner has died meanwhile, the turn stays as it is for the next one. */
 static void start_turn(struct queued *turn)
 {
-    AUTO_CLOSE int runner = spares_take();
+    AUTO_CLOSE int runner = spares_take(&turn->generation);
     AUTO_CLOSE int file = open_request(turn);
     JV_AUTO note =
         JSON_OBJECT_OF("route", "run", "countedAt", turn->counted_at, "hasWaited", turn->has_waited,

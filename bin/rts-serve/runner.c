@@ -1,6 +1,7 @@
 /*
- * A runner does for one turn what rts-turn does. It is forked and starts its sandbox before that
- * turn has come, and it answers the caller before it takes the sandbox apart.
+ * A runner does for one turn at a time what rts-turn does. It starts a sandbox before the turn has
+ * come, and it answers the caller before it takes that sandbox apart. After a plain turn it starts
+ * another, with a new front; after any other it ends, and so does its monitor.
  */
 #include "bounds.h"
 #include "protocol.h"
@@ -8,10 +9,15 @@
 
 #include "base/io.h"
 #include "cli/cli.h"
+#include "launch/rundir.h"
+#include "proc/keeper.h"
+#include "secret/secret.h"
 #include "turn/turn.h"
 #include "json/lines.h"
 #include "json/result.h"
 
+#include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/socket.h>
 
@@ -71,7 +77,7 @@ static int take_request(struct plan *plan, jv note, int file, bool *has_host, jv
 static int run(struct turn *turn, struct plan *plan, jv note, int *file, jv *reply,
                struct rts_err *err)
 {
-    struct broker_order order = { plan, &plan->job, ROLE_KEYS_FD };
+    struct broker_order order = { plan, &plan->job, fcntl(ROLE_KEYS_FD, F_DUPFD_CLOEXEC, 0) };
     JV_AUTO trace = jv_invalid();
     int r = take_request(plan, note, *file, &order.has_host, &trace, err);
     fd_close(file);
@@ -81,13 +87,16 @@ static int run(struct turn *turn, struct plan *plan, jv note, int *file, jv *rep
     return r ?: turn_run(turn, order, trace, reply, err);
 }
 
-static void answer(struct turn *turn, int link, int r, jv reply, const struct rts_err *err)
+/* Returns whether we have told the master that we go on. */
+static bool answer(struct turn *turn, int link, bool may_go_on, int r, jv reply,
+                   const struct rts_err *err)
 {
     JV_AUTO result = cli_result(r, reply, err);
     struct line_writer caller = { STDOUT_FILENO };
     line_writer_add(&caller, result);
     if (line_writer_backlog(&caller) == 0)
         shutdown(STDOUT_FILENO, SHUT_WR);
+    sched_yield(); /* the caller may have been woken on this processor */
 
     const char *outcome = r < 0                ? error_code_name(err->code)
                           : r == TURN_REPLAYED ? "replayed"
@@ -102,11 +111,16 @@ static void answer(struct turn *turn, int link, int r, jv reply, const struct rt
 
     /* A caller that is slow to read must not hold the channel. */
     turn_state_close(&turn->state);
-    shutdown(link, SHUT_RDWR);
+    JV_AUTO freed = JSON_OBJECT_OF("route", "free");
+    bool goes_on =
+        may_go_on && line_writer_backlog(&caller) == 0 && link_send(link, freed, -1) == 0;
+    if (!goes_on)
+        shutdown(link, SHUT_RDWR);
     IGNORE(io_write_all(STDOUT_FILENO, span_from(buf_span(&caller.data), caller.sent),
                         deadline_in(SERVE_WRITE_MS)));
     shutdown(STDOUT_FILENO, SHUT_WR);
     buf_free(&caller.data);
+    return goes_on;
 }
 
 /* The caller's connection becomes our stdin and stdout, as under rts-turn --host. */
@@ -120,6 +134,14 @@ static int take_connection(int link)
     return r ?: cancel_watch(STDIN_FILENO, POLLRDHUP) ?: cancel_watch(link, 0);
 }
 
+static int drop_connection(int link)
+{
+    AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    cancel_unwatch(STDIN_FILENO);
+    cancel_unwatch(link);
+    return dup2(null, STDIN_FILENO) < 0 || dup2(null, STDOUT_FILENO) < 0 ? -errno : 0;
+}
+
 /* The master has waited until the turn's place in a shared store leads. */
 static int take_place(int link, jv described, struct store_place *ret)
 {
@@ -131,35 +153,63 @@ static int take_place(int link, jv described, struct store_place *ret)
     return r;
 }
 
-static void serve_one(struct plan *plan, int link)
+/* Returns whether `turn` is ready to be prepared again. */
+static bool serve_one(struct turn *turn, const struct plan *usual, int link, bool is_last)
 {
-    CLEANUP(turn_release) struct turn turn = { .monitors = ROLE_MONITORS_FD };
-    prepare_and_wait(&turn, plan, link);
-
+    AUTO_PLAN plan = plan_borrow(usual);
     JV_AUTO note = jv_invalid();
-    AUTO_CLOSE int file = -1;
-    cancel_hold(); /* a front that has died is replaced once the turn has come */
-    int r = link_await(link, &note, &file) ?: take_connection(link) ?: take_place(link, json_peek(note, "place"), &turn.admission.shared_place);
-    cancel_release();
-    if (r < 0)
-        return;
-    struct rts_err err = { 0 };
     JV_AUTO reply = jv_invalid();
-    r = run(&turn, plan, note, &file, &reply, &err);
+    AUTO_CLOSE int file = -1;
+    struct rts_err err = { 0 };
+    prepare_and_wait(turn, &plan, link);
+
+    cancel_hold(); /* a front that has died is replaced once the turn has come */
+    bool has_turn = link_await(link, &note, &file) == 0 && take_connection(link) == 0 &&
+                    take_place(link, json_peek(note, "place"), &turn->admission.shared_place) == 0;
+    cancel_release();
+    bool goes_on = false;
+    if (has_turn) {
+        int r = run(turn, &plan, note, &file, &reply, &err);
+        /* A caller that is still there has not asked for this, and may try again or elsewhere. */
+        err.retryable |= r < 0 && err.code == RTS_CANCELLED && !turn_caller_has_left();
+        cancel_hold();
+        goes_on =
+            answer(turn, link, r == 0 && !is_last && turn_is_reusable(turn, usual), r, reply, &err);
+        cancel_release();
+    }
+    if (goes_on && drop_connection(link) == 0) {
+        turn_clear(turn);
+        return true;
+    }
     cancel_hold();
-    /* A caller that is still there has not asked for this, and may try again or elsewhere. */
-    err.retryable |= r < 0 && err.code == RTS_CANCELLED && !turn_caller_has_left();
-    answer(&turn, link, r, reply, &err);
+    turn_release(turn);
+    return false;
 }
 
-int role_runners(struct plan *plan)
+static void sweep(const void *context)
 {
+    const struct plan *plan = context;
+    cgroup_sweep(plan->run_root, SIZE_MAX);
+    rundir_sweep(plan->run_root, SIZE_MAX);
+}
+
+int role_runners(const struct plan *plan)
+{
+    memory_return_eagerly();
     int link = spawner_serve();
-    if (cancel_init() < 0)
+    /*
+     * A container has a keeper of its own, which must outlive us in order to remove it. It also
+     * takes so long to start that nothing would be gained by serving another turn.
+     */
+    bool goes_on = str_eq(plan->driver, "bwrap");
+    if ((goes_on && keeper_stand(sweep, plan) < 0) || cancel_init() < 0)
         return RTS_EXIT_OPERATOR;
     spawner_ignore_signals();
     if (spawner_number() % SERVE_SWEEP_EVERY != 0)
         lease_skip_partial_sweeps();
-    serve_one(plan, link);
+    struct turn turn = { .monitors = ROLE_MONITORS_FD };
+    for (int64_t left = goes_on ? plan->serve.runner_turns : 1;
+         serve_one(&turn, plan, link, left == 1); left--)
+        secret_wipe_stack(); /* the heap was overwritten as it was freed */
     return RTS_EXIT_OK;
 }

@@ -1,4 +1,4 @@
-/* Keeps serve.spareSandboxes runners waiting, oldest first. */
+/* Keeps at least serve.spareSandboxes runners waiting, oldest first. */
 #include "spares.h"
 
 #include "bounds.h"
@@ -21,6 +21,7 @@ struct spare {
 
 static TAILQ_HEAD(, spare) spares = TAILQ_HEAD_INITIALIZER(spares);
 static size_t count, ready;
+static unsigned generation; /* counts the dismissals */
 static deadline_t refill_at, paused_until;
 static jv problem; /* the last one, until a turn has been given a sandbox again */
 
@@ -61,6 +62,15 @@ static void on_note(void *context)
     json_replace_take(&problem, jv_copy(json_peek(note, "problem")));
 }
 
+static void add_spare(int link)
+{
+    struct spare *spare = xcalloc(1, sizeof *spare);
+    spare->link.fd = link;
+    watch_start(&spare->link, POLLIN, on_note, spare);
+    TAILQ_INSERT_TAIL(&spares, spare, place);
+    count++;
+}
+
 size_t spares_ready(void)
 {
     return ready;
@@ -71,8 +81,9 @@ bool spares_are_scarce(void)
     return ready <= MIN(SERVE_RESERVED_SPARES, wanted() - 1);
 }
 
-int spares_take(void)
+int spares_take(unsigned *ret_generation)
 {
+    *ret_generation = generation;
     struct spare *spare = TAILQ_FIRST(&spares);
     while (!spare->is_ready)
         spare = TAILQ_NEXT(spare, place);
@@ -81,6 +92,15 @@ int spares_take(void)
     int link = remove_spare(spare);
     refill_at = spares_are_scarce() ? 0 : deadline_in(SERVE_REFILL_MS);
     return link;
+}
+
+/* Its replacement may be here already. If it were turned away, a busy service would reuse none. */
+void spares_give_back(int link, unsigned taken_in)
+{
+    if (taken_in == generation && count < 2 * wanted())
+        add_spare(link);
+    else
+        close(link);
 }
 
 const char *spares_problem(void)
@@ -93,6 +113,7 @@ const char *spares_problem(void)
 
 void spares_dismiss(void)
 {
+    generation++;
     while (!TAILQ_EMPTY(&spares))
         close(remove_spare(TAILQ_FIRST(&spares)));
 }
@@ -115,11 +136,7 @@ deadline_t spares_advance(void)
         int link = children_fork(CHILD_RUNNERS);
         if (link < 0)
             return paused_until = deadline_in(SERVE_RESTART_MS);
-        struct spare *spare = xcalloc(1, sizeof *spare);
-        spare->link.fd = link;
-        watch_start(&spare->link, POLLIN, on_note, spare);
-        TAILQ_INSERT_TAIL(&spares, spare, place);
-        count++;
+        add_spare(link);
     }
     return NO_DEADLINE;
 }

@@ -9,7 +9,10 @@ size_t spares_ready(void);
 bool spares_are_scarce(void);
 
 /* Takes the link to the one that has waited longest. One must be ready. */
-int spares_take(void);
+int spares_take(unsigned *ret_generation);
+
+/* Takes back a runner that is starting another sandbox, unless there has been a dismissal since. */
+void spares_give_back(int link, unsigned taken_in);
 
 /* Why no sandbox can be started, or NULL. */
 const char *spares_problem(void);

@@ -179,3 +179,6 @@
 #define RTS_GUEST_RESULT_JSON_BYTES KIB(32)
 /* The least room that a config must leave for the speaker's message and the notes. */
 #define RTS_MIN_MESSAGE_ROOM_BYTES KIB(2)
+
+/* With this variable set, our worker does not exit after a success, but waits to be killed. */
+#define RTS_WORKER_STAYS "RTS_WORKER_STAYS"

@@ -10,3 +10,6 @@ enum {
     FRONT_OUTPUT_FD, /* a pipe, which is the worker's stdout */
     FRONT_FD_COUNT,
 };
+
+/* With this as its first argument, it reads nothing, and forks a front whenever its owner asks. */
+#define FRONT_SERVES_FORKS "--forks"

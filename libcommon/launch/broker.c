@@ -89,10 +89,12 @@ static int start_program(const struct broker_order *order, int peer, struct brok
 /* Returns the worker's socket, listening. */
 static int open_socket(const char *run_root, struct broker *ret, struct rts_err *err)
 {
-    *ret = (struct broker){ .control = -1, .link = -1, .forked = -1 };
-    if (rundir_create(run_root, &ret->rundir, err) < 0)
-        return -1;
-    ret->socket_path = xasprintf("%s/" RUNDIR_SOCKET, ret->rundir.path);
+    if (!ret->socket_path) {
+        *ret = (struct broker){ .control = -1, .link = -1, .forked = -1 };
+        if (rundir_create(run_root, &ret->rundir, err) < 0)
+            return -1;
+        ret->socket_path = xasprintf("%s/" RUNDIR_SOCKET, ret->rundir.path);
+    }
     int listener = io_unix_listen(ret->socket_path);
     return listener < 0
                ? rts_fail_errno(err, listener, RTS_SYSTEM, "cannot listen on %s", ret->socket_path)
@@ -112,11 +114,14 @@ static int open_link(struct broker *broker, struct rts_err *err)
 int broker_prepare(const char *run_root, const char *format, int monitors, struct broker *ret,
                    struct rts_err *err)
 {
+    if (ret->socket_path && ret->fronts.pid == 0) /* only now is it likely to pay */
+        front_start_server(format, &ret->fronts);
     AUTO_CLOSE int listener = open_socket(run_root, ret, err);
     AUTO_CLOSE int link = listener < 0 ? -1 : open_link(ret, err);
-    if (link < 0 || front_start(format, listener, link, &ret->front, err) < 0)
+    if (link < 0 || front_start(format, &ret->fronts, listener, link, &ret->front, err) < 0)
         return -1;
-    ret->forked = spawner_ask(monitors);
+    if (ret->forked < 0)
+        ret->forked = spawner_ask(monitors);
     return ret->forked < 0 ? rts_fail_errno(err, ret->forked, RTS_SYSTEM, "cannot start a monitor")
                            : 0;
 }
@@ -133,7 +138,7 @@ static int start_all(const struct broker_order *order, const char *format, struc
     AUTO_CLOSE int link = open_link(ret, err);
     if (link < 0 || start_program(order, ret->link, ret, err) < 0)
         return -1;
-    return front_start(format, listener, link, &ret->front, err);
+    return front_start(format, NULL, listener, link, &ret->front, err);
 }
 
 static int watch_monitor(const struct broker *broker, struct rts_err *err)
@@ -194,6 +199,8 @@ int broker_stop(struct broker *broker, int r, jv *ret, struct rts_err *err)
                               &fault));
     cancel_release();
 
+    broker->is_reusable = json_get_bool(*ret, "isReusable");
+    json_delete(ret, "isReusable");
     json_set(ret, "result", result);
     result_adopt_warnings(*ret, err);
     /* A service manager signals every process at once, even a monitor that is still loading. */
@@ -204,7 +211,7 @@ int broker_stop(struct broker *broker, int r, jv *ret, struct rts_err *err)
     return result_adopt_error(json_peek(*ret, "error"), err);
 }
 
-void broker_release(struct broker *broker)
+static void await_monitor(struct broker *broker)
 {
     if (broker_has_order(broker)) {
         /* Left to end by itself, it reaps its children, and they finish their audit lines. */
@@ -217,6 +224,20 @@ void broker_release(struct broker *broker)
         cancel_release();
         fd_close(&broker->control);
     }
+}
+
+void broker_clear(struct broker *broker)
+{
+    await_monitor(broker);
+    front_release(&broker->front);
+    unlink(broker->socket_path);
+    broker->front = (struct front){ 0 };
+    broker->is_reusable = false;
+}
+
+void broker_release(struct broker *broker)
+{
+    await_monitor(broker);
     proc_end(&broker->monitor);
     if (broker->socket_path) {
         int handle = broker->forked < 0 ? -1 : spawner_take_handle(broker->forked);
@@ -225,6 +246,7 @@ void broker_release(struct broker *broker)
         fd_close(&broker->link);
     }
     front_release(&broker->front);
+    confined_end(&broker->fronts);
     rundir_remove(&broker->rundir);
     free(str_take(&broker->socket_path));
 }

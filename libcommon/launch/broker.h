@@ -15,8 +15,10 @@ struct broker {
     struct proc monitor;
     int control; /* the monitor serves until we shut this socket down, or die */
     struct front front;
-    int link;   /* the monitor's end of its link to the front, until the monitor has it */
-    int forked; /* to a monitor from a fork server, in place of `monitor` */
+    struct confined fronts; /* after broker_clear, a fork server makes each front */
+    int link;         /* the monitor's end of its link to the front, until the monitor has it */
+    int forked;       /* to a monitor from a fork server, in place of `monitor` */
+    bool is_reusable; /* after broker_stop: such a monitor is fit to serve another turn */
 };
 
 /*
@@ -64,6 +66,12 @@ MUST_CHECK int broker_describe_tools(struct broker *broker, const struct broker_
  * failed, which explains more.
  */
 MUST_CHECK int broker_stop(struct broker *broker, int r, jv *ret, struct rts_err *err);
+
+/*
+ * Ends the front and removes the socket of a broker that is reusable. It keeps its monitor and its
+ * empty directory for the next broker_prepare.
+ */
+void broker_clear(struct broker *broker);
 
 /* Returns when its processes and its directory are gone. */
 void broker_release(struct broker *broker);

@@ -9,15 +9,24 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
-int front_start(const char *format, int listener, int link, struct front *ret, struct rts_err *err)
+#define PROGRAM "libexec/rts/rts-front"
+
+void front_start_server(const char *format, struct confined *ret)
 {
-    AUTO_FREE char *program = path_installed("libexec/rts/rts-front");
+    AUTO_FREE char *program = path_installed(PROGRAM);
+    IGNORE(confined_spawn(STR_LIST(program, FRONT_SERVES_FORKS, format), NULL, NULL, 0, ret));
+}
+
+int front_start(const char *format, const struct confined *server, int listener, int link,
+                struct front *ret, struct rts_err *err)
+{
+    AUTO_FREE char *program = path_installed(PROGRAM);
     AUTO_CLOSE_PAIR int output[2] = { -1, -1 };
     *ret = (struct front){ .process.name = "the broker's front", .worker_stdout = -1 };
     int r = format && pipe2(output, O_CLOEXEC) < 0 ? -errno : 0;
     const int fds[] = { listener, link, output[0] };
     _Static_assert(FRONT_OWNER_FD + 1 + ARRAY_LEN(fds) == FRONT_FD_COUNT, "see front/front.h");
-    r = r ?: confined_spawn(STR_LIST(program, format), fds, ARRAY_LEN(fds), &ret->process);
+    r = r ?: confined_spawn(STR_LIST(program, format), server, fds, ARRAY_LEN(fds), &ret->process);
     if (r == 0 && format)
         r = cancel_watch(ret->process.link, POLLIN);
     ret->worker_stdout = fd_take(&output[1]);

@@ -13,10 +13,13 @@ struct front {
 /*
  * `format` is one of those in front/output.h, or NULL if the worker's stdout is not read. Without a
  * broker, `listener` and `link` are -1. With a format, our waits are cancelled if the front dies or
- * the worker prints too much.
+ * the worker prints too much. `server` may be NULL.
  */
-MUST_CHECK int front_start(const char *format, int listener, int link, struct front *ret,
-                           struct rts_err *err);
+MUST_CHECK int front_start(const char *format, const struct confined *server, int listener,
+                           int link, struct front *ret, struct rts_err *err);
+
+/* Starts a process that only forks fronts. If this fails, front_start does without. */
+void front_start_server(const char *format, struct confined *ret);
 
 /* Whether a front with OUTPUT_EARLY has the result. That also cancels our waits. */
 bool front_has_early_result(const struct front *front);

@@ -30,10 +30,11 @@ struct monitor {
 
     int64_t refusals, docs_calls;
     struct usage usage;
-    bool served; /* a call has got through, so the turn stays counted against the quotas */
-    jv called;   /* the name of the tool in each call of one */
-    jv records;  /* of the calls to the guests' docs, file and shell tools */
-    jv failure;  /* of the last model call, if that failed */
+    bool served;         /* a call has got through, so the turn stays counted against the quotas */
+    bool has_used_tools; /* it has run a tool, or asked anything of an MCP server */
+    jv called;           /* the name of the tool in each call of one */
+    jv records;          /* of the calls to the guests' docs, file and shell tools */
+    jv failure;          /* of the last model call, if that failed */
     struct model_memory model;
     struct buf shown;     /* the part of a reply that the host has been streamed */
     struct images images; /* the request's, and then those in tools' results */

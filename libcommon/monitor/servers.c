@@ -43,6 +43,7 @@ static int open_server(struct call *call, const struct mcp_server *server, struc
                        struct rts_err *err)
 {
     jv *sessions = &call->monitor->sessions;
+    call->monitor->has_used_tools = true;
     *ret = (struct mcp){ .sessions = sessions,
                          .terms = jv_copy(json_peek(*sessions, server->endpoint.server)) };
     if (call_open_upstream(call, &server->endpoint, &ret->upstream, err) < 0)

@@ -10,6 +10,7 @@ void call_announce_tool(struct call *call, const char *name)
     JV_AUTO event = JSON_OBJECT_OF("event", "tool", "name", name, "server",
                                    server ? server->endpoint.server : NULL);
     call->monitor->usage.tool_calls++;
+    call->monitor->has_used_tools = true;
     json_push(&call->monitor->called, name);
     if (call->monitor->has_host)
         host_tell(&call->monitor->host, event);

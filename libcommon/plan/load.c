@@ -169,6 +169,16 @@ int plan_make(const struct config_file *file, enum plan_need need, struct plan *
                : 0;
 }
 
+struct plan plan_borrow(const struct plan *usual)
+{
+    struct plan own = *usual;
+    own.file = (struct config_file){ xstrdup(usual->file.path), jv_copy(usual->file.content) };
+    own.config = jv_copy(usual->config);
+    own.kept = jv_invalid();
+    own.allocations = (struct strv){ 0 };
+    return own;
+}
+
 int plan_take_request(struct plan *plan, jv request, struct rts_err *err)
 {
     JV_AUTO described = jv_copy(request);

@@ -183,7 +183,7 @@ struct serve_plan {
     struct secret token;
     const char *certificate_file, *key_file; /* for TLS */
     bool allows_http;
-    int64_t spares, max_waiting;
+    int64_t spares, max_waiting, runner_turns;
 };
 
 enum plan_need {
@@ -275,6 +275,12 @@ void config_file_add_serve(struct config_file *file);
 /* Checks all of the config, and looks at the files and directories that it names. */
 MUST_CHECK int plan_make(const struct config_file *file, enum plan_need need, struct plan *ret,
                          struct rts_err *err);
+
+/*
+ * A plan that can take a channel or a request, while `usual`, which must outlive it, stays as it
+ * is.
+ */
+struct plan plan_borrow(const struct plan *usual);
 
 /* Applies a channel's overrides to a plan that has none yet, and offers the tools that it has. */
 MUST_CHECK int plan_take_channel(struct plan *plan, const char *channel, struct rts_err *err);

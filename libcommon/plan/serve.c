@@ -15,6 +15,7 @@ const struct field config_serve_keys[] = {
     { "tls", F_OBJECT, .fields = tls_keys },
     { "allowHttp", F_BOOL },
     { "spareSandboxes", F_INT, .min = 1, .max = 256 },
+    { "maxTurnsPerRunner", F_INT, .min = 1, .max = 10000, .fallback = "100" },
     { "maxWaiting", F_INT, .min = 1, .max = 100000, .fallback = "10000" },
     { 0 },
 };
@@ -41,6 +42,7 @@ void resolve_serve(struct plan *plan, jv section)
         .key_file = json_get_str(json_peek(section, "tls"), "keyFile"),
         .allows_http = json_get_bool(section, "allowHttp"),
         .spares = json_get_int(section, "spareSandboxes", 0),
+        .runner_turns = json_get_int(section, "maxTurnsPerRunner", 0),
         .max_waiting = json_get_int(section, "maxWaiting", 0),
     };
 }

@@ -6,9 +6,12 @@
 #include "confine/refusals.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 static int give_up_inheritance(int stderr_pipe, int peer, int link)
 {
@@ -45,7 +48,38 @@ int confined_fork(int peer, struct confined *child)
     return 0;
 }
 
-int confined_spawn(const char *const *argv, const int *fds, size_t count, struct confined *child)
+/* Returns the new process, or a negative errno. */
+static pid_t ask_for_fork(const struct confined *server, const struct proc_spec *spec)
+{
+    pid_t pid;
+    int r = io_send_fds(server->link, span_of("f"), spec->fds + STDERR_FILENO,
+                        spec->n_fds - STDERR_FILENO, 0);
+    cancel_hold(); /* or nobody would know of the child */
+    r = r ?: wait_fd(server->link, POLLIN, deadline_in(RTS_ANSWER_AT_END_MS));
+    cancel_release();
+    return r ?: read(server->link, &pid, sizeof pid) == sizeof pid ? pid : -EPIPE;
+}
+
+int confined_serve_forks(size_t count)
+{
+    int fds[IO_MAX_FDS] = { -1, -1 }, *given = fds + STDERR_FILENO;
+    size_t n_given = CONFINED_PEER_FD + 1 + count - STDERR_FILENO;
+    for (char word; wait_fd(CONFINED_PEER_FD, POLLIN, NO_DEADLINE) == 0 &&
+                    io_receive_fds(CONFINED_PEER_FD, &word, 1, given, n_given) > 0;) {
+        /* It is our parent's child, so that our parent learns how it ends. */
+        pid_t pid = (pid_t)syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
+        if (pid == 0)
+            return proc_arrange_fds(fds, STDERR_FILENO + n_given);
+        pid = pid < 0 ? -errno : pid;
+        for (size_t i = 0; i < n_given; i++)
+            fd_close(&given[i]);
+        IGNORE(write(CONFINED_PEER_FD, &pid, sizeof pid));
+    }
+    _exit(RTS_EXIT_OK);
+}
+
+int confined_spawn(const char *const *argv, const struct confined *server, const int *fds,
+                   size_t count, struct confined *child)
 {
     AUTO_CLOSE_PAIR int link[2] = { -1, -1 };
     AUTO_CLOSE_PAIR int said[2] = { -1, -1 };
@@ -62,9 +96,10 @@ int confined_spawn(const char *const *argv, const int *fds, size_t count, struct
         .n_fds = CONFINED_PEER_FD + 1 + count,
         .keep = PROC_UNKEPT,
     };
-    memcpy(spec.fds + CONFINED_PEER_FD + 1, fds, count * sizeof *fds);
-    struct proc proc;
-    int r = proc_start(&spec, &proc);
+    for (size_t i = 0; i < count; i++)
+        spec.fds[CONFINED_PEER_FD + 1 + i] = fds[i];
+    struct proc proc = { server && server->pid > 0 ? ask_for_fork(server, &spec) : 0 };
+    int r = proc.pid == 0 ? proc_start(&spec, &proc) : MIN(proc.pid, 0);
     if (r == 0)
         *child = (struct confined){ child->name, proc.pid, fd_take(&link[0]), fd_take(&said[0]) };
     return r;

@@ -23,10 +23,14 @@ MUST_CHECK int confined_fork(int peer, struct confined *child);
 
 /*
  * Runs one of our programs, which confines itself. Its descriptor 3 is the other end of
- * child->link, which here is a stream, and `fds` follow that one.
+ * child->link, which here is a stream, and `fds` follow that one. If `server` is a child that is in
+ * confined_serve_forks, the new one is a fork of that, which saves loading the program.
  */
-MUST_CHECK int confined_spawn(const char *const *argv, const int *fds, size_t count,
-                              struct confined *child);
+MUST_CHECK int confined_spawn(const char *const *argv, const struct confined *server,
+                              const int *fds, size_t count, struct confined *child);
+
+/* For such a program. It returns only in a fork, which has been given `count` such `fds`. */
+MUST_CHECK int confined_serve_forks(size_t count);
 
 /*
  * Ends the child. Fails as `system` if it had already crashed or given up. Otherwise `err` is left

@@ -105,7 +105,7 @@ void keeper_run(const struct proc_spec *spec, pid_t child, int exit_socket)
     IGNORE(write(EXIT_SOCKET_FD, &status, sizeof status));
     while (waitpid(-child, NULL, 0) > 0)
         continue;
-    if (spec->keep == PROC_KEEP_ALL)
+    if (spec->keep != PROC_KEEP_GROUP)
         kill_strays();
 
     /* proc_end sends a byte. Without one, the owner is dead and cannot clean up after itself. */
@@ -113,4 +113,27 @@ void keeper_run(const struct proc_spec *spec, pid_t child, int exit_socket)
     if (spec->orphaned && read(EXIT_SOCKET_FD, &dismissed, 1) != 1)
         spec->orphaned(spec->context);
     _exit(0);
+}
+
+static bool stands;
+
+int keeper_stand(void (*orphaned)(const void *context), const void *context)
+{
+    pid_t owner = prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 ? -1 : fork();
+    stands = owner == 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+    if (owner <= 0)
+        return stands ? 0 : -errno;
+
+    int status = 0;
+    IGNORE(keeper_prepare() ?: proc_arrange_fds((const int[]){ -1, -1, -1 }, 3));
+    if (waitpid(owner, &status, 0) < 0 || status != 0) {
+        kill_strays();
+        orphaned(context);
+    }
+    _exit(0);
+}
+
+bool keeper_stands(void)
+{
+    return stands;
 }

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 int proc_arrange_fds(const int *fds, size_t count)
 {
@@ -142,7 +143,8 @@ int proc_start(const struct proc_spec *spec, struct proc *ret)
     AUTO_FREE char *path = strchr(name, '/') ? xstrdup(name) : proc_find(name);
     if (!path)
         return -ENOENT;
-    bool kept = spec->keep != PROC_UNKEPT;
+    bool is_direct = spec->keep == PROC_KEEP_NAMESPACE && keeper_stands();
+    bool kept = spec->keep != PROC_UNKEPT && !is_direct;
     AUTO_CLOSE_PAIR int report[2] = { -1, -1 };
     AUTO_CLOSE_PAIR int exit_socket[2] = { -1, -1 };
     if (pipe2(report, O_CLOEXEC) < 0 ||
@@ -157,11 +159,13 @@ int proc_start(const struct proc_spec *spec, struct proc *ret)
         become_keeper(spec, path, report[1], exit_socket[1]);
     }
 
-    struct proc proc = { .pid = pid, .exit_socket = fd_take(&exit_socket[0]) };
-    int r = 0;
+    struct proc proc = { .pid = pid,
+                         .exit_socket = fd_take(&exit_socket[0]),
+                         .is_direct = is_direct };
+    int r = is_direct && (proc.exit_socket = (int)syscall(SYS_pidfd_open, pid, 0)) < 0 ? -errno : 0;
     fd_close(&report[1]);
     fd_close(&exit_socket[1]);
-    if (TEMP_FAILURE_RETRY(read(report[0], &r, sizeof r)) == 0) {
+    if (r == 0 && TEMP_FAILURE_RETRY(read(report[0], &r, sizeof r)) == 0) {
         *ret = proc;
         return 0;
     }
@@ -178,20 +182,32 @@ int proc_fail_to_run(const char *program, int r, struct rts_err *err)
     return rts_fail_errno(err, r, RTS_SYSTEM, "cannot run %s", program);
 }
 
+/* Leaves the child a zombie, so that its id still names its process group in proc_end. */
+static int peek_at_status(pid_t child)
+{
+    siginfo_t info = { .si_status = SIGKILL };
+    waitid(P_PID, (id_t)child, &info, WEXITED | WNOWAIT);
+    return info.si_code == CLD_EXITED ? W_EXITCODE(info.si_status, 0) : info.si_status;
+}
+
 int proc_wait(struct proc *proc, deadline_t deadline, int *ret)
 {
     int r = wait_fd(proc->exit_socket, POLLIN, deadline);
     if (r < 0)
         return r;
     int status;
-    /* A keeper that was itself killed has sent no status. */
-    *ret = read(proc->exit_socket, &status, sizeof status) == sizeof status ? status : SIGKILL;
+    if (proc->is_direct)
+        *ret = peek_at_status(proc->pid);
+    else /* a keeper that was itself killed has sent no status */
+        *ret = read(proc->exit_socket, &status, sizeof status) == sizeof status ? status : SIGKILL;
     return 0;
 }
 
 void proc_dismiss(const struct proc *proc)
 {
-    if (proc->pid > 0 && proc->exit_socket >= 0)
+    if (proc->pid > 0 && proc->is_direct)
+        kill(-proc->pid, SIGKILL);
+    else if (proc->pid > 0 && proc->exit_socket >= 0)
         send(proc->exit_socket, "", 1, MSG_NOSIGNAL);
     else if (proc->pid > 0)
         kill(proc->pid, SIGKILL);
@@ -203,6 +219,8 @@ void proc_end(struct proc *proc)
         return;
     proc_dismiss(proc);
     TEMP_FAILURE_RETRY(waitpid(proc->pid, NULL, 0));
+    while (proc->is_direct && TEMP_FAILURE_RETRY(waitpid(-proc->pid, NULL, 0)) > 0)
+        continue;
     fd_close(&proc->exit_socket);
     proc->pid = 0;
 }

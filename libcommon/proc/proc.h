@@ -15,9 +15,10 @@
  * and also when we die at any moment, SIGKILL included.
  */
 enum proc_keep {
-    PROC_KEEP_GROUP, /* its process group ends with it */
-    PROC_KEEP_ALL,   /* every descendant ends with it, even one that left the group */
-    PROC_UNKEPT,     /* one of our programs, which watches a socket and ends by itself */
+    PROC_KEEP_GROUP,     /* its process group ends with it */
+    PROC_KEEP_ALL,       /* every descendant ends with it, even one that left the group */
+    PROC_KEEP_NAMESPACE, /* the same, for a PID namespace whose init stays in that group */
+    PROC_UNKEPT,         /* one of our programs, which watches a socket and ends by itself */
 };
 
 struct proc_spec {
@@ -39,6 +40,7 @@ struct proc_spec {
 struct proc {
     pid_t pid;       /* of the keeper, if there is one */
     int exit_socket; /* readable once a kept child has exited; -1 if unkept */
+    bool is_direct;  /* under keeper_stand: `pid` is its own, and `exit_socket` a pidfd */
 };
 
 /* Returns 0 once the child has called exec successfully, and otherwise a negative errno. */

@@ -16,9 +16,9 @@ enum { ARGS_FD = 3, STATUS_FD, FILTER_FD, SECOND_FILTER_FD, GATE_FD, FD_COUNT };
 enum { OWN_PROCESSES = 2 };
 
 struct bwrap {
-    struct cgroup cgroup;
-    int64_t cpu_seconds; /* the CPU limit if there is no cgroup */
-    int status;          /* lines of JSON from bwrap, which the sandbox cannot write to */
+    struct cgroup *cgroup, own_cgroup; /* the first is the second, unless the spec has one */
+    int64_t cpu_seconds;               /* the CPU limit if there is no cgroup */
+    int status; /* lines of JSON from bwrap, which the sandbox cannot write to */
 };
 
 static bool is_under_rlimits(const struct sandbox *sandbox)
@@ -43,8 +43,8 @@ static int enter_limits(void *context)
     int r = confine_limit(RLIMIT_NOFILE, sandbox_open_files(limits), sandbox_open_files(limits));
     if (limits->file_bytes)
         r = r ?: confine_limit(RLIMIT_FSIZE, limits->file_bytes, limits->file_bytes);
-    if (cgroup_exists(&bwrap->cgroup))
-        return r ?: cgroup_join(&bwrap->cgroup);
+    if (cgroup_exists(bwrap->cgroup))
+        return r ?: cgroup_join(bwrap->cgroup);
     if (limits->no_rlimits)
         return r;
 
@@ -60,8 +60,8 @@ static void clean_up_orphan(void *context)
     struct bwrap *bwrap = sandbox->state;
     /* In the keeper these descriptors are already closed, and their numbers may be in use again. */
     for (size_t i = 0; i < CGROUP_CONTROLLERS; i++)
-        bwrap->cgroup.dirs[i].fd = -1;
-    cgroup_remove(&bwrap->cgroup);
+        bwrap->cgroup->dirs[i].fd = -1;
+    cgroup_remove(bwrap->cgroup);
     sandbox_orphaned(sandbox->spec);
 }
 
@@ -70,7 +70,10 @@ static int choose_limits(struct sandbox *sandbox, struct rts_err *err)
     struct bwrap *bwrap = sandbox->state;
     struct sandbox_limits limits = sandbox->spec->limits;
     limits.pids += OWN_PROCESSES;
-    int r = cgroup_create(sandbox->spec->installation, &limits, &bwrap->cgroup);
+    bwrap->cgroup = sandbox->spec->kept_cgroup ?: &bwrap->own_cgroup;
+    int r = cgroup_exists(bwrap->cgroup)
+                ? 0
+                : cgroup_create(sandbox->spec->installation, &limits, bwrap->cgroup);
     if (r < 0 && limits.require_cgroup)
         return rts_fail_errno(
             err, r, RTS_SANDBOX_UNAVAILABLE,
@@ -90,7 +93,9 @@ static int write_options(const struct sandbox *sandbox, bool gated, struct bwrap
     if (bwrap_describe(sandbox->spec, &args, files, err) < 0)
         return -1;
     _Static_assert(ARGS_FD == 3 && GATE_FD == 7, "the numbers below and in launch");
-    STRV_ADD(&args, "--json-status-fd", "4", "--add-seccomp-fd", "5");
+    STRV_ADD(&args, "--json-status-fd", "4");
+    if (!sandbox->spec->confines_itself)
+        STRV_ADD(&args, "--add-seccomp-fd", "5");
     if (gated)
         STRV_ADD(&args, "--block-fd", "7");
     if (second_filter_of(sandbox).len > 0)
@@ -131,11 +136,11 @@ static int launch(struct sandbox *sandbox, int options, bool gated, const struct
     AUTO_CLOSE_PAIR int gate[2] = { -1, -1 };
     if (pipe2(status, O_CLOEXEC) < 0 || (gated && pipe2(gate, O_CLOEXEC) < 0))
         return -errno;
-    AUTO_CLOSE int filter = io_sealed_file(filter_sandbox);
-    bool twice = second_filter_of(sandbox).len > 0;
+    bool once = !sandbox->spec->confines_itself, twice = second_filter_of(sandbox).len > 0;
+    AUTO_CLOSE int filter = once ? io_sealed_file(filter_sandbox) : -1;
     AUTO_CLOSE int second_filter = twice ? io_sealed_file(second_filter_of(sandbox)) : -1;
-    if (filter < 0 || (twice && second_filter < 0))
-        return filter < 0 ? filter : second_filter;
+    if ((once && filter < 0) || (twice && second_filter < 0))
+        return once && filter < 0 ? filter : second_filter;
 
     AUTO_STRV argv = { 0 };
     STRV_ADD(&argv, "bwrap", "--args", "3", "--");
@@ -144,7 +149,7 @@ static int launch(struct sandbox *sandbox, int options, bool gated, const struct
         .argv = strv_list(&argv),
         .fds = { [ARGS_FD] = options, status[1], filter, second_filter, gate[0] },
         .n_fds = files->first + files->count,
-        .keep = PROC_KEEP_ALL,
+        .keep = PROC_KEEP_NAMESPACE,
         .prepare = enter_limits,
         .orphaned = clean_up_orphan,
         .context = sandbox,
@@ -167,7 +172,7 @@ static int bwrap_start(struct sandbox *sandbox, struct rts_err *err)
     sandbox->state = bwrap;
     if (choose_limits(sandbox, err) < 0)
         return -1;
-    bool gated = !cgroup_exists(&bwrap->cgroup);
+    bool gated = !cgroup_exists(bwrap->cgroup);
     CLEANUP(bwrap_files_close)
     struct bwrap_files files = {
         .first = gated ? FD_COUNT : FILTER_FD + 1 + (second_filter_of(sandbox).len > 0),
@@ -235,7 +240,7 @@ static int bwrap_finish(struct sandbox *sandbox, bool exited, struct rts_err *er
     int status = sandbox->io->status;
     if (exited && status == 0)
         return 0;
-    const char *limit = cgroup_limit_hit(&bwrap->cgroup);
+    const char *limit = cgroup_limit_hit(bwrap->cgroup);
     if (exited && ran_out_of_cpu(sandbox))
         limit = "cpu";
     if (limit)
@@ -249,7 +254,7 @@ static void bwrap_release(struct sandbox *sandbox)
 {
     struct bwrap *bwrap = sandbox->state;
     proc_dismiss(&sandbox->proc); /* the keeper ends while the cgroup is removed */
-    cgroup_remove(&bwrap->cgroup);
+    cgroup_remove(&bwrap->own_cgroup);
     fd_close(&bwrap->status);
     free(bwrap);
 }

@@ -174,7 +174,8 @@ static void describe_plain_devices(struct strv *args)
 static void describe_mounts(const struct sandbox_spec *spec, struct strv *args)
 {
     AUTO_FREE char *size = xasprintf("%" PRId64, spec->tmp_bytes);
-    STRV_ADD(args, "--size", size, "--perms", "1777", "--tmpfs", "/tmp");
+    if (!spec->confines_itself)
+        STRV_ADD(args, "--size", size, "--perms", "1777", "--tmpfs", "/tmp");
     if (spec->devices && spec->no_terminals)
         describe_plain_devices(args);
     else if (spec->devices)

@@ -47,12 +47,21 @@ struct sandbox_spec {
     const char *cwd;
 
     struct sandbox_limits limits;
+    /*
+     * If set, bwrap uses this cgroup, or makes it if it does not exist yet, and never removes it.
+     */
+    struct cgroup *kept_cgroup;
     int64_t tmp_bytes;
     bool tmp_runs_programs; /* under bwrap it always does */
     bool devices;           /* /dev/null and the like; containers always have these and /proc */
     bool proc;
     bool network;  /* the host's, in place of none */
     bool own_init; /* the program reaps orphans, so it is process 1 under bwrap too */
+    /*
+     * Before it reads a byte, the program loads a stricter filter than the sandbox's, under which
+     * it can open no file. So bwrap need not give it that one, or a /tmp.
+     */
+    bool confines_itself;
 
     /* Under bwrap each mount takes a fifth of a millisecond. These options leave some out. */
     bool no_certificates; /* for a system root that has no network */

@@ -23,6 +23,8 @@ int secret_stash(const char *const *names)
     return fd;
 }
 
+static struct strv unstashed; /* the names of the variables that secret_unstash has set */
+
 int secret_unstash(int stash, const char *const *names)
 {
     AUTO_SECRET entries = { 0 };
@@ -31,8 +33,10 @@ int secret_unstash(int stash, const char *const *names)
         char *value = entries.data + at;
         length = strlen(value);
         const char *name = strsep(&value, "=");
-        if (value && str_in(name, names) && setenv(name, value, 1) < 0)
-            r = -errno;
+        if (!value || !str_in(name, names))
+            continue;
+        strv_add(&unstashed, name);
+        r = setenv(name, value, 1) < 0 ? -errno : 0;
     }
     return r;
 }
@@ -46,6 +50,12 @@ void secret_forget_variables(const char *const *names)
             explicit_bzero(value, strlen(value));
         unsetenv(*names);
     }
+}
+
+void secret_forget_stashed(void)
+{
+    secret_forget_variables(strv_list(&unstashed));
+    strv_free(&unstashed);
 }
 
 void secret_forget(const struct plan *plan)

@@ -29,6 +29,8 @@ MUST_CHECK int secret_accept(struct span value, struct buf *ret, struct rts_err 
 MUST_CHECK int secret_stash(const char *const *names);
 /* Sets those of these variables that such a file has. */
 MUST_CHECK int secret_unstash(int stash, const char *const *names);
+/* Wipes and removes the variables that secret_unstash has set. */
+void secret_forget_stashed(void);
 /* Wipes every variable that the plan says holds a secret. */
 void secret_forget(const struct plan *plan);
 void secret_forget_variables(const char *const *names);

@@ -29,8 +29,8 @@ struct channel_dir {
     int root, dir;         /* `dir` is -1 when there is nothing to read */
     struct store original; /* if this is a copy of a workspace in a shared store */
     bool locked, created;
-    bool leaves_journal; /* a commit stops once it is durable, and channel_dir_recover does the rest
-                          */
+    size_t blank_bytes; /* if set, channel_dir_check_room has made a blank journal of this size */
+    bool has_synced_blank; /* and channel_dir_expect_commit has put it on disk */
 };
 
 /* Opens and locks the directory `name`, in either root. */
@@ -86,9 +86,14 @@ MUST_CHECK int channel_dir_read(const struct channel_dir *home, enum store_part 
 
 /*
  * Fails if the disk has no room now for a commit of `bytes`, so that no reply is paid for in vain.
+ * With `hurries` it keeps that room, as a blank journal. A commit then stops once it is durable,
+ * and channel_dir_recover must follow, even if there was no commit.
  */
-MUST_CHECK int channel_dir_check_room(const struct channel_dir *home, size_t bytes,
+MUST_CHECK int channel_dir_check_room(struct channel_dir *home, size_t bytes, bool hurries,
                                       struct rts_err *err);
+
+/* Puts the blank journal on disk, so that the commit needs only one short sync. */
+void channel_dir_expect_commit(struct channel_dir *home);
 
 /* Replaces the parts that are not absent, all or none. They are on disk when this returns 0. */
 MUST_CHECK int channel_dir_commit(const struct channel_dir *home, const jv parts[STORE_PARTS],

@@ -32,7 +32,7 @@ static void close_channel(struct store *store)
 {
     const struct channel_dir *home = store->state;
     struct rts_err later = { 0 }; /* the journal stays, and the next turn tries again */
-    if (home->leaves_journal)
+    if (home->blank_bytes > 0)
         IGNORE(channel_dir_recover(home, &later));
     channel_dir_close(store->state);
     free(store->state);
@@ -45,12 +45,16 @@ static int read_part(const struct store *store, enum store_part part, jv *ret, s
 
 static int check_room(const struct store *store, size_t bytes, struct rts_err *err)
 {
-    return channel_dir_check_room(store->state, bytes, err);
+    return channel_dir_check_room(store->state, bytes, store->hurries, err);
+}
+
+static void expect_commit(const struct store *store)
+{
+    channel_dir_expect_commit(store->state);
 }
 
 static int commit(const struct store *store, const jv parts[STORE_PARTS], struct rts_err *err)
 {
-    ((struct channel_dir *)store->state)->leaves_journal = store->hurries;
     if (channel_dir_commit(store->state, parts, err) < 0)
         return -1;
     channel_dir_record_key(store->state, store->channel);
@@ -63,6 +67,7 @@ const struct store_ops files_ops = {
     .close = close_channel,
     .read = read_part,
     .check_room = check_room,
+    .expect_commit = expect_commit,
     .commit = commit,
     .read_routing = routing_read,
     .set_routing = routing_set,

@@ -6,13 +6,20 @@
  * 3. The staged files are synced and renamed, and the journal is removed.
  *
  * A crash in step 3 leaves the journal, from which the next holder of the lock does 1 and 3 again.
+ *
+ * Making a file and its name durable is the slow part, so the service does that while the model
+ * works, with a journal of zeros. The commit is then to overwrite all of it, padded with spaces,
+ * and to sync. JSON has no zero byte, so a journal in which one is left was never committed. Steps
+ * 1 and 3 follow after the reply.
  */
 #include "store/state_file.h"
 
 #include "base/file.h"
+#include "base/io.h"
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 struct stage {
     int dir;
@@ -92,38 +99,78 @@ static int install_parts(const struct channel_dir *home, struct stage *stage, st
     return fsync(stage->dir) < 0 || unlinkat(stage->dir, state_journal.name, 0) < 0 ? -errno : 0;
 }
 
-int channel_dir_check_room(const struct channel_dir *home, size_t bytes, struct rts_err *err)
+/* Free space alone would miss a disk quota, a lack of inodes and a read-only mount. */
+static int try_room(const struct channel_dir *home, size_t bytes)
 {
-    /* Free space alone would miss a disk quota, a lack of inodes and a read-only mount. */
     AUTO_FREE char *name = xasprintf("%s.tmp", state_journal.name);
     AUTO_CLOSE int fd = file_create(home->dir, name, span_of(""));
     unlinkat(home->dir, name, 0);
     /* Every byte is written twice, and each file takes at least a block. */
-    int r = fd < 0 ? fd : -posix_fallocate(fd, 0, (off_t)(2 * bytes + (STATE_FILES + 1) * KIB(4)));
+    return fd < 0 ? fd : -posix_fallocate(fd, 0, (off_t)(2 * bytes + (STATE_FILES + 1) * KIB(4)));
+}
+
+static int make_blank(struct channel_dir *home, size_t bytes)
+{
+    bytes = roundup(bytes, STATE_BLANK_UNIT_BYTES);
+    AUTO_FREE char *zeros = xcalloc(bytes, 1);
+    AUTO_CLOSE int fd = file_create(home->dir, state_journal.name, (struct span){ zeros, bytes });
+    home->blank_bytes = fd < 0 ? 0 : bytes;
+    return MIN(fd, 0);
+}
+
+int channel_dir_check_room(struct channel_dir *home, size_t bytes, bool hurries,
+                           struct rts_err *err)
+{
+    int r = hurries ? make_blank(home, bytes) : try_room(home, bytes);
     if (r < 0)
         return rts_fail_errno(err, r, RTS_SYSTEM, "the turn was not started: cannot write in %s",
                               home->path);
     return 0;
 }
 
+/* Before a channel's first commit, its directory may not be on disk itself. */
+static int sync_if_new(const struct channel_dir *home)
+{
+    bool is_new = faccessat(home->dir, state_parts[STORE_HISTORY].name, F_OK, 0) < 0;
+    return is_new && fsync(home->root) < 0 ? -errno : 0;
+}
+
+static int open_blank(const struct channel_dir *home)
+{
+    return openat(home->dir, state_journal.name, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+void channel_dir_expect_commit(struct channel_dir *home)
+{
+    AUTO_CLOSE int fd = open_blank(home);
+    home->has_synced_blank = fsync(fd) == 0 && fsync(home->dir) == 0 && sync_if_new(home) == 0;
+}
+
+static int write_journal(const struct channel_dir *home, struct buf *content)
+{
+    if (!home->has_synced_blank || content->len > home->blank_bytes)
+        return sync_if_new(home) ?: file_replace(home->dir, state_journal.name, buf_span(content));
+    size_t padding = home->blank_bytes - content->len;
+    memset(buf_reserve(content, padding), ' ', padding);
+    buf_resize(content, home->blank_bytes);
+    AUTO_CLOSE int fd = open_blank(home);
+    int r = fd < 0 ? -errno : io_write_all(fd, buf_span(content), NO_DEADLINE);
+    return r == 0 && fdatasync(fd) < 0 ? -errno : r;
+}
+
 int state_files_commit(const struct channel_dir *home, const jv parts[STATE_FILES],
                        struct rts_err *err)
 {
     CLEANUP(stage_discard)
-    struct stage stage = { .dir = home->dir, .is_journal_only = home->leaves_journal };
-    int r = stage_parts(&stage, parts);
-    /* Before a channel's first commit, its directory may not be on disk itself. */
-    if (r == 0 && faccessat(home->dir, state_parts[STORE_HISTORY].name, F_OK, 0) < 0 &&
-        fsync(home->root) < 0)
-        r = -errno;
-    r = r ?: file_replace(home->dir, state_journal.name, buf_span(&stage.journal));
+    struct stage stage = { .dir = home->dir, .is_journal_only = home->blank_bytes > 0 };
+    int r = stage_parts(&stage, parts) ?: write_journal(home, &stage.journal);
     if (r < 0) {
         unlinkat(home->dir, state_journal.name, 0); /* if only its last sync failed */
         return rts_fail_errno(err, r, RTS_SYSTEM, "nothing was saved: cannot write in %s",
                               home->path);
     }
 
-    r = home->leaves_journal ? 0 : install_parts(home, &stage, err);
+    r = stage.is_journal_only ? 0 : install_parts(home, &stage, err);
     if (r < 0)
         rts_warn(err, "saved in %s/%s, but the files beside it are not yet updated: %s", home->path,
                  state_journal.name, strerror(-r));
@@ -135,8 +182,10 @@ int channel_dir_recover(const struct channel_dir *home, struct rts_err *err)
     JV_AUTO journal = jv_invalid();
     if (state_file_read(home, &state_journal, &journal, err) < 0)
         return -1;
-    if (json_kind(journal) == JSON_ABSENT)
+    if (json_kind(journal) == JSON_ABSENT) {
+        unlinkat(home->dir, state_journal.name, 0); /* it may be there, but not committed */
         return 0;
+    }
 
     jv parts[STATE_FILES];
     for (size_t i = 0; i < STATE_FILES; i++)

@@ -142,6 +142,21 @@ void state_file_encode(const struct state_file *file, struct span array, struct 
         buf_add_char(out, '}');
 }
 
+/* A journal may still be blank, wholly or in part; see journal.c. This cuts its padding off. */
+static bool is_committed(struct buf *journal)
+{
+    size_t end = journal->len;
+    if (end % STATE_BLANK_UNIT_BYTES != 0)
+        return true;
+    if (end == 0 || strlen(journal->data) < end)
+        return false;
+    /* libjq would take longer over the padding than over the rest. */
+    const char *last = memrchr(journal->data, '}', end);
+    if (last && !last[1 + strspn(last + 1, " ")])
+        buf_resize(journal, (size_t)(last + 1 - journal->data));
+    return true;
+}
+
 /* `fault` is `system` if the file cannot be read, bad_state if it is too new, and else damage. */
 static int load(int dir, const struct state_file *file, jv *ret, struct rts_err *fault)
 {
@@ -156,6 +171,8 @@ static int load(int dir, const struct state_file *file, jv *ret, struct rts_err 
         return rts_fail(fault, RTS_TOO_LARGE, "it is larger than %zu bytes", file->max_bytes);
     if (r < 0)
         return rts_fail(fault, RTS_SYSTEM, "%s", strerror(-r));
+    if (file == &state_journal && !is_committed(&text))
+        return 0;
     if (state_file_decode(file, &text, &value, fault) < 0)
         return -1;
     json_replace_take(ret, json_take(&value));

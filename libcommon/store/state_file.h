@@ -5,6 +5,8 @@
 #include "json/fields.h"
 
 #define STATE_FORMAT_VERSION 1
+/* The size of a blank journal is a multiple of this; see journal.c. */
+#define STATE_BLANK_UNIT_BYTES KIB(4)
 
 struct state_file {
     const char *name;

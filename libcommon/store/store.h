@@ -51,7 +51,7 @@ struct store {
     const struct store_ops *ops;
     void *state;
     const char *channel; /* borrowed */
-    bool hurries;        /* a commit may leave to `close` whatever it does not need to be durable */
+    bool hurries; /* from check_room on, it does as much of a commit as it can before or after it */
     struct store_place place;
     const char
         *copy; /* in a shared store, a local folder that stands in for the workspace; or NULL */
@@ -105,6 +105,8 @@ struct store_ops {
     int (*read)(const struct store *store, enum store_part part, jv *ret, struct rts_err *err);
     /* Fails if a commit of this size would fail now, so that no reply is paid for in vain. */
     int (*check_room)(const struct store *store, size_t bytes, struct rts_err *err);
+    /* For a store that hurries, does the slow part of a commit that is to come. It may be NULL. */
+    void (*expect_commit)(const struct store *store);
     /* Replaces the parts that are not absent, all or none, and durably. */
     int (*commit)(const struct store *store, const jv parts[STORE_PARTS], struct rts_err *err);
 
@@ -180,6 +182,12 @@ extern const struct store_ops files_ops, postgres_ops;
 static inline const struct store_ops *store_ops(const struct plan *plan)
 {
     return plan_is_shared(plan) ? &postgres_ops : &files_ops;
+}
+
+static inline void store_expect_commit(const struct store *store)
+{
+    if (store->hurries && store->ops->expect_commit)
+        store->ops->expect_commit(store);
 }
 
 static inline void store_close(struct store *store)

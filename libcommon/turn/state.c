@@ -16,6 +16,7 @@ int turn_load(const struct plan *plan, deadline_t patience, struct turn_state *r
     ret->plan = plan;
     if (ops->hold(plan, plan->request.caller.channel, patience, &ret->store, err) < 0)
         return -1;
+    ret->store.hurries = ret->hurries;
     if (plan->request.caller.turn_id &&
         (ops->read(store, STORE_REPLIES, &ret->replies, err) < 0 ||
          replies_find(ret->replies, &plan->request, &ret->replay, err) < 0))
@@ -45,12 +46,8 @@ static jv recent_history(const struct turn_state *state, size_t most)
 {
     jv recent = jv_array();
     size_t count = state->plan->request.reset ? 0 : json_len(state->history);
-    for (size_t i = count > most ? count - most : 0; i < count; i++) {
-        jv entry = json_at(state->history, i);
-        json_push_take(&recent,
-                       chat_message(json_get_str(entry, "role"), json_get_text(entry, "content"),
-                                    RTS_MAX_HISTORY_JSON_BYTES));
-    }
+    for (size_t i = count > most ? count - most : 0; i < count; i++)
+        json_push_take(&recent, chat_stored_message(json_at(state->history, i)));
     return recent;
 }
 

@@ -3,21 +3,27 @@
 
 #include "host/host.h"
 
-void turn_end_sandbox(struct turn *turn)
+static void release_sandbox(struct turn *turn)
 {
     struct rts_err ignored = { 0 }; /* a later sweep removes whatever this leaves */
     cancel_hold();
     turn->sandbox.deadline = deadline_in(RTS_STOP_GRACE_MS / 2);
-    if (turn->is_still_running)
+    if (turn->is_still_running && !turn->spec.confines_itself)
         IGNORE(sandbox_finish(&turn->sandbox, &ignored));
     cancel_release();
     sandbox_release(&turn->sandbox);
     proc_io_free(&turn->io);
     sandbox_spec_free(&turn->spec);
-    broker_release(&turn->broker);
     turn->sandbox = (struct sandbox){ 0 };
-    turn->broker = (struct broker){ 0 };
     turn->is_still_running = false;
+}
+
+void turn_end_sandbox(struct turn *turn)
+{
+    release_sandbox(turn);
+    cgroup_remove(&turn->cgroup);
+    broker_release(&turn->broker);
+    turn->broker = (struct broker){ 0 };
 }
 
 /* This comes after the commit, so that the disk works while the kernel takes the sandbox apart. */
@@ -27,6 +33,38 @@ void turn_release(struct turn *turn)
     turn_end_sandbox(turn);
     jv_free(turn->input);
     jv_free(turn->run);
+}
+
+static bool has_same_limits(const struct sandbox_plan *a, const struct sandbox_plan *b)
+{
+    return a->memory_mb == b->memory_mb && a->pids == b->pids && a->cpus == b->cpus &&
+           str_eq(a->require ?: "", b->require ?: "");
+}
+
+bool turn_is_reusable(const struct turn *turn, const struct plan *next)
+{
+    return turn->broker.is_reusable && has_same_limits(&turn->prepared_as, &next->sandbox);
+}
+
+void turn_clear(struct turn *turn)
+{
+    turn_state_close(&turn->state);
+    bool had_one_process = turn->spec.confines_itself;
+    release_sandbox(turn);
+    /* A cgroup counts the processes that it has stopped, and the next turn would be blamed. */
+    if (!had_one_process && cgroup_limit_hit(&turn->cgroup))
+        cgroup_remove(&turn->cgroup);
+    broker_clear(&turn->broker);
+    jv_free(turn->input);
+    jv_free(turn->run);
+    *turn = (struct turn){ turn->monitors, .broker = turn->broker, .cgroup = turn->cgroup };
+}
+
+/* Our own worker has no more to say after a success, so the reply need not wait for its end. */
+static bool replies_early(const struct turn *turn, const struct plan *plan)
+{
+    return turn->monitors && !plan->worker_root && !plan->sandbox.entrypoint &&
+           !plan->sandbox.image;
 }
 
 /* The worker then waits for its input. */
@@ -41,14 +79,16 @@ static int start_sandbox(struct turn *turn, const struct plan *plan, deadline_t 
     if (sandbox_spec_worker(&turn->spec, plan, plan->request.caller.channel,
                             turn->broker.socket_path, err) < 0)
         return -1;
+    turn->spec.kept_cgroup = turn->monitors ? &turn->cgroup : NULL;
+    /* Taking a sandbox apart would slow the commit, so it stays until the reply has been given. */
+    if (replies_early(turn, plan) && turn->spec.confines_itself)
+        strv_add(&turn->spec.env, RTS_WORKER_STAYS "=1");
     return sandbox_start(&turn->spec, &turn->io, deadline, &turn->sandbox, err);
 }
 
 int turn_prepare(struct turn *turn, const struct plan *plan, struct rts_err *err)
 {
-    /* Our own worker exits after a success, so the reply need not wait for its sandbox to end. */
-    bool is_ours = !plan->worker_root && !plan->sandbox.entrypoint && !plan->sandbox.image;
-    const char *format = is_ours ? OUTPUT_EARLY : OUTPUT_SEALED;
+    const char *format = replies_early(turn, plan) ? OUTPUT_EARLY : OUTPUT_SEALED;
     turn->prepared_as = plan->sandbox;
     if (broker_prepare(plan->run_root, format, turn->monitors, &turn->broker, err) == 0 &&
         start_sandbox(turn, plan, deadline_in(plan->turn_timeout_ms), err) == 0)
@@ -60,15 +100,13 @@ int turn_prepare(struct turn *turn, const struct plan *plan, struct rts_err *err
 /* A channel may have limits of its own, and any of the processes may have died while it waited. */
 static bool is_prepared_for(const struct turn *turn, const struct sandbox_plan *wanted)
 {
-    const struct sandbox_plan *had = &turn->prepared_as;
     struct pollfd ended[] = {
         { turn->sandbox.proc.exit_socket, POLLIN },
         { turn->broker.front.process.link, POLLIN },
         { turn->broker.forked, POLLRDHUP },
     };
     return turn->sandbox.proc.pid > 0 && poll(ended, ARRAY_LEN(ended), 0) == 0 &&
-           had->memory_mb == wanted->memory_mb && had->pids == wanted->pids &&
-           had->cpus == wanted->cpus && str_eq(had->require ?: "", wanted->require ?: "");
+           has_same_limits(&turn->prepared_as, wanted);
 }
 
 static int start_broker(struct turn *turn, struct broker_order *order, struct rts_err *err)
@@ -93,6 +131,7 @@ static int run_worker(struct turn *turn, const struct broker_order *order, jv *i
         return -1;
     turn->input = json_dumped(*input);
     sandbox_feed(&turn->sandbox, json_text(turn->input), order->deadline);
+    store_expect_commit(&turn->state.store);
     int r = sandbox_collect(&turn->sandbox);
     turn->is_still_running = r == -ECANCELED && front_has_early_result(&turn->broker.front);
     if (!turn->is_still_running && sandbox_judge(&turn->sandbox, r, err) < 0)
@@ -123,6 +162,7 @@ static int take_turn(struct turn *turn, struct broker_order *order, jv *ret, str
         return -1;
 
     /* Load the channel's history and notes. */
+    turn->state.hurries = turn->monitors != 0;
     turn->state.store.place = admission->shared_place;
     admission->shared_place = (struct store_place){ 0 };
     if (turn_load(plan, admission->patience, &turn->state, err) < 0)
@@ -147,7 +187,6 @@ static int take_turn(struct turn *turn, struct broker_order *order, jv *ret, str
     json_replace_take(ret, json_pick(turn->run, STR_LIST("model", "usage", "tools")));
 
     /* Save the notes, the history and the reply together. */
-    turn->state.store.hurries = turn->monitors != 0;
     return r ?: turn_screen(order, admission, turn->run, err) ?: turn_commit(&turn->state, turn->run, ret, err);
 }
 

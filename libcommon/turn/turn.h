@@ -5,6 +5,7 @@
 
 #include "admit/admit.h"
 #include "launch/broker.h"
+#include "sandbox/cgroup.h"
 #include "sandbox/sandbox.h"
 #include "store/store.h"
 
@@ -55,8 +56,9 @@ struct turn_state {
     const struct plan *plan;
     struct store store;
     jv notes, history, sizes;
-    jv replies; /* read only for a request with a turnId */
-    jv replay;  /* the stored reply, if this turn was committed before */
+    jv replies;   /* read only for a request with a turnId */
+    jv replay;    /* the stored reply, if this turn was committed before */
+    bool hurries; /* is passed on to the store */
 };
 
 /*
@@ -121,6 +123,7 @@ struct turn {
     struct proc_io io;
     struct sandbox sandbox;
     struct sandbox_plan prepared_as;
+    struct cgroup cgroup;  /* in a service, which keeps it for the next sandbox */
     bool is_still_running; /* the worker has given its result, but has not been seen to exit */
     jv input, run;
 };
@@ -140,6 +143,11 @@ MUST_CHECK int turn_count_early(struct admission *admission, struct rts_err *err
 
 /* Ends the sandbox and the broker. The turn can then be prepared again. */
 void turn_end_sandbox(struct turn *turn);
+
+/* For a service: whether a turn that has succeeded can be cleared, and prepared for `next`. */
+bool turn_is_reusable(const struct turn *turn, const struct plan *next);
+/* Ends such a turn, but keeps its monitor, its empty directory and its empty cgroup. */
+void turn_clear(struct turn *turn);
 
 void turn_release(struct turn *turn);
 

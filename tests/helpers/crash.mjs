@@ -39,6 +39,12 @@ function stored(name) {
     return fs.existsSync(path) ? JSON.parse(fs.readFileSync(path)) : undefined;
 }
 
+// The service makes a journal of zeros before it has anything to commit.
+function isBlank(path) {
+    const bytes = fs.existsSync(path) ? fs.readFileSync(path) : undefined;
+    return bytes?.length === 0 || bytes?.includes(0);
+}
+
 function assertHolds(turns, notes, history) {
     const said = ({ role, content }) => (role === "user" ? JSON.parse(content).message : content);
     const exchanges = turns
@@ -62,7 +68,7 @@ function inspect(id) {
 // After an attempt at turn `id` that printed `reply`, the host sends the same request again:
 // first with `repeat`, if there is one, and then to rts-turn.
 function recover(id, reply, repeat) {
-    const journal = stored("rts-journal.json");
+    const journal = isBlank(`${workspace}/rts-journal.json`) ? undefined : stored("rts-journal.json");
     for (const name of ["memory.json", "history.json"]) stored(name);
     const replies = journal?.replies ?? stored("rts-replies.json")?.replies ?? [];
     const saved = replies.find(({ turnId }) => turnId === id)?.reply.text;

@@ -156,20 +156,34 @@ async function measureIdle() {
         cgroups: cgroupsOf(config.runRoot).length,
         directories: fs.readdirSync(config.runRoot).length - 1, // one is the socket
     });
-    await eventually(left, (counts) => Object.values(counts).every((n) => n === spares));
+    // A runner that has served a turn has a second rts-front, which forks the others.
+    await eventually(
+        left,
+        ({ workers, fronts, cgroups, directories }) =>
+            workers >= spares && workers <= 2 * spares && fronts <= 2 * workers &&
+            cgroups === workers && directories === workers,
+    );
     const lasting = processes().filter(({ pid, parent }) => [pid, parent].includes(service.pid));
-    const held = lasting.map(({ pid, role, privateKiB }) => {
-        const descriptors = fs.readdirSync(`/proc/${pid}/fd`).length;
-        return [role, { pid, privateKiB, descriptors }];
-    });
-    return { turns: next, processes: processes().length, ...Object.fromEntries(held) };
+    const descriptorsOf = (pid) => fs.readdirSync(`/proc/${pid}/fd`).length;
+    const held = lasting.map(({ pid, role, privateKiB }) => [role, { pid, privateKiB, descriptors: descriptorsOf(pid) }]);
+    const forks = processes().filter((each) => ["runners", "monitors"].includes(each.role));
+    return {
+        turns: next,
+        // Each spare has a runner, its keeper, a monitor, bwrap and a worker, beside its fronts.
+        processes: processes().length - 5 * named("worker") - named("rts-front"),
+        largestFork: {
+            privateKiB: Math.max(...forks.map(({ privateKiB }) => privateKiB)),
+            descriptors: Math.max(...forks.map(({ pid }) => descriptorsOf(pid))),
+        },
+        ...Object.fromEntries(held),
+    };
 }
 
 // The margins are for spare processes, kept connections and the allocator, whatever the run's size.
 function assertFlat(first, last) {
     const both = JSON.stringify([first, last]);
     assert.ok(last.processes <= first.processes + 8, both);
-    for (const role of ["master", "pool", "monitors", "runners", "fronts", "admission"]) {
+    for (const role of ["master", "pool", "monitors", "runners", "fronts", "admission", "largestFork"]) {
         const [before, after] = [first[role], last[role]];
         assert.equal(after.pid, before.pid, `${role} was replaced`);
         assert.ok(after.descriptors <= before.descriptors + (role === "pool" ? AT_ONCE : 8), both);

@@ -32,6 +32,11 @@ child() {
     pgrep -n -P "$SERVE_PID" -f -- "--attached $1\$"
 }
 
+# Prints the pids of the runners. Under bwrap, each is the child of its keeper.
+runners() {
+    pgrep -P "$(pgrep -d , -P "$(child runners)")"
+}
+
 # Prints the pids of the service's descendants, or of those with this name.
 family() {
     ps -eo pid=,ppid=,comm= | awk -v top="$SERVE_PID" -v name="${1:-}" '

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "confine/confine.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
 
@@ -27,5 +28,8 @@ int main(void)
     signal(SIGPIPE, SIG_IGN);
     if (count_all_memory() < 0 || confine_to(filter_worker) < 0)
         return RTS_EXIT_OPERATOR;
-    return agent_main(getenv("RTS_BROKER_SOCKET") ?: "/broker/broker.sock");
+    int status = agent_main(getenv("RTS_BROKER_SOCKET") ?: "/broker/broker.sock");
+    while (status == RTS_EXIT_OK && getenv(RTS_WORKER_STAYS))
+        poll(NULL, 0, -1);
+    return status;
 }

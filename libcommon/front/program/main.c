@@ -10,6 +10,7 @@
 #include "front/connection.h"
 #include "front/front.h"
 #include "front/output.h"
+#include "proc/confined.h"
 
 #include <signal.h>
 #include <sys/param.h>
@@ -45,7 +46,7 @@ static int take_grant(struct front *front)
 
 static bool read_output(struct front *front)
 {
-    char bytes[KIB(64)];
+    static char bytes[KIB(64)];
     ssize_t n = read(FRONT_OUTPUT_FD, bytes, sizeof bytes);
     if (n > 0)
         worker_output_add(&front->output, (struct span){ bytes, (size_t)n });
@@ -102,10 +103,6 @@ static int serve_once(struct front *front)
 
 static int confine(void)
 {
-    /* A service manager signals every process at once, but the owner decides when this one ends. */
-    signal(SIGTERM, SIG_IGN);
-    signal(SIGINT, SIG_IGN);
-    signal(SIGPIPE, SIG_IGN);
     confine_wipe_environment();
     if (prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
         return -errno;
@@ -128,7 +125,12 @@ int main(int argc, char **argv)
     json_init();
     memory_return_eagerly();
     front.output.format = argv[argc - 1];
-    int r = confine();
+    /* A service manager signals every process at once, but the owner decides when this one ends. */
+    signal(SIGTERM, SIG_IGN);
+    signal(SIGINT, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+    bool is_server = argc > 2 && str_eq(argv[1], FRONT_SERVES_FORKS);
+    int r = (is_server ? confined_serve_forks(FRONT_FD_COUNT - FRONT_LISTEN_FD) : 0) ?: confine();
     while (r == 0 && !(front.fds[OWNER].revents & POLLHUP))
         r = serve_once(&front);
     _exit(r == 0 || r == -EPIPE ? RTS_EXIT_OK : RTS_EXIT_OPERATOR);

@@ -110,6 +110,7 @@ export interface ServeSettings {
     tls?: { certFile: string; keyFile: string } | undefined;
     allowHttp?: boolean | undefined;
     spareSandboxes?: number | undefined;
+    maxTurnsPerRunner?: number | undefined;
     maxWaiting?: number | undefined;
 }
 
