@@ -17,7 +17,6 @@
 #include "json/result.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <stdio.h>
 #include <sys/socket.h>
 
@@ -96,7 +95,6 @@ static bool answer(struct turn *turn, int link, bool may_go_on, int r, jv reply,
     line_writer_add(&caller, result);
     if (line_writer_backlog(&caller) == 0)
         shutdown(STDOUT_FILENO, SHUT_WR);
-    sched_yield(); /* the caller may have been woken on this processor */
 
     const char *outcome = r < 0                ? error_code_name(err->code)
                           : r == TURN_REPLAYED ? "replayed"
