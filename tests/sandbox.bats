@@ -148,3 +148,12 @@ CASES
     expect 0 setpriv --groups 0,4 rts-sandbox --user "$ACCOUNT" --mount-rw out:/out sh -c 'touch /out/x; id -G'
     [[ $output == "${ACCOUNT#*:}" && $(stat -c %u:%g out/x) == "$ACCOUNT" ]]
 }
+
+@test "sandbox: the worker gets the sandbox's filter, since --root or --mount may have replaced it" {
+    mkdir bin
+    : >given && own given
+    program bin/bwrap <<<"tr '\\0' ' ' </proc/self/fd/3 >$T/given; exec $(type -P bwrap) \"\$@\""
+    cp -R "$RTS_PREFIX/libexec/rts/worker-root" root
+    PATH=$T/bin:$PATH expect 0 rts-sandbox --check --root "$T/root"
+    [[ $(<given) == *"--tmpfs /tmp "*"--add-seccomp-fd 5"* ]]
+}

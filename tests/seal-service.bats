@@ -32,7 +32,8 @@ stop() {
 carries_nothing() {
     configure '.entrypoint = ["/worker", "carry", "/tmp", "/dev/shm", "/broker"]'
     serve
-    local word
+    local word oldest=
+    [[ $(jq .driver "$RTS_CONFIG") != null ]] || oldest=$(runners)
     for word in first second third fourth fifth; do
         via 0 "canary-$word" ".channel = \"test:$word\""
         take_findings
@@ -40,6 +41,7 @@ carries_nothing() {
         saw "$word"
         [[ $word == first ]] || saw_none first
     done
+    [[ -z $oldest ]] || all_live "$oldest"
     stop
 }
 
@@ -83,6 +85,40 @@ carries_nothing() {
     model_saw 'length == 21'
 }
 
+@test "service: a runner and its monitor end after a worker's request was refused" {
+    endpoint
+    configure --arg root "$RTS_TEST_BIN/probe-root" \
+        '.workerRoot = $root | .entrypoint = ["/worker", "when-fed", "requests"] | .serve.spareSandboxes = 1'
+    serve
+    local oldest
+    oldest="$(runners) $(pgrep -P "$(child monitors)")"
+    via 0
+    eventually have_ended "$oldest"
+}
+
+# bats test_tags=root
+@test "service: a runner keeps its cgroup, unless that has stopped a process" {
+    needs_root "makes cgroups"
+    cgroups() {
+        local pid
+        for pid in $(family worker); do grep -om 1 'rts-[0-9a-f]\{12\}-.*' "/proc/$pid/cgroup"; done
+    }
+    local act runner cgroup worker
+    for act in privileges fork; do
+        configure --arg root "$RTS_TEST_BIN/probe-root" --arg act "$act" \
+            '.workerRoot = $root | .entrypoint = ["/worker", "when-fed", $act] | .limits.pids = 16 | .serve.spareSandboxes = 1'
+        serve
+        eventually has_processes 1 worker
+        runner=$(runners) cgroup=$(cgroups) worker=$(family worker)
+        via 0
+        eventually have_ended "$worker"
+        eventually has_processes 2 worker
+        all_live "$runner"
+        [[ $(cgroups | grep -cx "$cgroup") == "$([[ $act == fork ]] && echo 0 || echo 1)" ]]
+        stop
+    done
+}
+
 # Sets $findings to the canaries in the memory of these processes.
 search() {
     local pid
@@ -111,8 +147,9 @@ search() {
     serve
     eventually has_processes 2 worker
     reused="$(runners) $(pgrep -P "$(child monitors)")"
-    script '{}' '{call: [["host_wait", {}]]}' '{}'
+    script '{}' '{}' '{call: [["host_wait", {}]]}' '{}'
     via 0 "$pad canary-first" '.channel = "test:first"'
+    via 0 "$pad canary-first" '.channel = "test:usual"'
     background rts-turn --via "$SOCKET" <<<"$(request "$pad canary-second")" >second.json
     waiting=$PID
     eventually test -s keeper
@@ -131,8 +168,7 @@ search() {
     # shellcheck disable=SC2086 # a list of pids
     has_forgotten() { search $others && saw_none first; }
     eventually has_forgotten
-    # shellcheck disable=SC2086 # a list of pids
-    kill -0 $reused # so the first turn's runner and monitor were among them
+    all_live "$reused" # so the runners and monitors of the first two turns were among them
     saw second
     saw_none key file pi token
     search "$monitor"

@@ -180,7 +180,7 @@ record() {
     output=$(cat ./[0-9]*.json)
     holds -s 'all(.ok) and (map(.text) | unique | length) == 9'
     expect 0 rts-state notes "$CHANNEL"
-    holds '[.notes[].key] | sort == ["first", "t\(range(8))"]'
+    holds '[.notes[].key] | sort == ["first", "t\(range(9))"]'
 }
 
 @test "serve: a sandbox waits for longer than a turn may take, and serves one turn" {
@@ -199,7 +199,6 @@ record() {
     [[ ! -s serve.err ]]
 }
 
-# bats test_tags=root
 # Runs a turn once every runner is ready, and waits until exactly one waiting worker has ended.
 take_oldest() {
     has_settled() { gauge turns_running 0 && gauge sandboxes_ready "$(runners | wc -l)"; }
@@ -218,9 +217,13 @@ take_oldest() {
     local first
     first="$(runners) $(pgrep -P "$(child monitors)")"
     # The two runners take turns, so the first one serves the channels a, b and c.
-    for channel in a x b x; do take_oldest 0 "in-$channel" ".channel = \"test:$channel\""; done
-    # shellcheck disable=SC2086 # a list of pids
-    kill -0 $first
+    for channel in a x b x; do
+        take_oldest 0 "in-$channel" ".channel = \"test:$channel\""
+        # The process that forks a runner's fronts, which is the older one, is replaced without a word.
+        [[ $channel != a ]] || eventually has_processes 3 rts-front
+        [[ $channel != a ]] || kill -KILL "$(pgrep -o -P "${first% *}" rts-front)"
+    done
+    all_live "$first"
     take_oldest 0 in-c '.channel = "test:c"'
     eventually have_ended "$first"
     model_saw 'map([.body.model, .headers.authorization == "Bearer another-key", (.body.messages | length)])
@@ -229,10 +232,11 @@ take_oldest() {
     [[ ! -s serve.err ]]
 }
 
-@test "serve: a runner and its monitor end after a failure, a tool, or a channel's own limits" {
+@test "serve: a runner and its monitor end after a failure, a tool, an MCP server or a channel's own limits" {
     program noop <<<"echo done"
     configure '.tools = [{name: "noop", description: "Does nothing.", command: [env.HOME + "/noop"]}]
-        | .channels["test:large"].limits.memoryMb = 700'
+        | .channels["test:large"].limits.memoryMb = 700
+        | .channels["test:listed"].mcp = [{name: "mute", command: ["true"], tools: ["do"]}]'
     serve
     local oldest
     ends_after() {
@@ -246,6 +250,7 @@ take_oldest() {
     script '{call: [["host_noop", {}]]}' '{}'
     ends_after 0
     ends_after 0 hi '.channel = "test:large"'
+    ends_after 0 hi '.channel = "test:listed"'
 }
 
 @test "serve: a runner that is busy during a reload is not used again" {
@@ -261,6 +266,7 @@ take_oldest() {
     done
 }
 
+# bats test_tags=root
 @test "serve: another account cannot use the socket, even if its mode allows that" {
     needs_root "becomes a third account"
     configure '.serve.socket = env.HOME + "/serve.sock"'
@@ -612,20 +618,20 @@ history_is() {
 
 @test "serve: a turn whose notes outgrow the blank journal is saved whole" {
     serve
-    script '{call: [range(9) | ["memory_set", {scope: "channel", key: "k\(.)", text: ("\u4e00" * 1500)}]]}' '{}'
+    script '{call: [range(8) | ["memory_set", {scope: "channel", key: "k\(.)", text: ("\u4e00" * 1500)}]]}' '{}'
     via 0
     expect 0 rts-state notes "$CHANNEL"
     holds '.notes | length == 8 and (map(.text | length) | add) == 12000'
 }
 
 # bats test_tags=plain
-@test "serve: a full disk is found before the model is paid" {
+@test "serve: a disk with room for the journal, but not for the files too, is found before the model is paid" {
     mkdir ws
     local namespace=(unshare --mount) owner=,uid=${ACCOUNT%:*},gid=${ACCOUNT#*:}
     [[ $EUID == 0 ]] || namespace+=(--map-current-user --keep-caps)
     # shellcheck disable=SC2016 # for the inner shell
-    serve "${namespace[@]}" sh -c 'mount -t tmpfs -o "size=1m,mode=700$0" full ws &&
-        { cat /dev/zero >ws/filler 2>/dev/null; exec setpriv --inh-caps -all "$1"; }' "$owner"
+    serve "${namespace[@]}" sh -c \
+        'mount -t tmpfs -o "size=40k,mode=700$0" full ws && exec setpriv --inh-caps -all "$1"' "$owner"
     via 2
     failed_with system "No space left on device"
     model_saw 'length == 0'

@@ -179,12 +179,13 @@ CASES
     script '{call: [["memory_set", {scope: "speaker", key: "k", text: "v"}]]}' '{}'
     replies=$(<model/replies.jsonl)
     n=0
-    for make in "ln -s $T/secret.json" "ln -s /dev/zero" mkfifo mkdir "truncate -s 100G" "truncate -s 1"; do
+    for make in "ln -s $T/secret.json" "ln -s /dev/zero" mkfifo mkdir "truncate -s 100G" touch; do
         store keep </dev/null
         for name in memory.json history.json rts-{journal,replies}.json; do
             $make "$WORKSPACE/$name"
             $make "$WORKSPACE/$name.tmp"
         done
+        [[ $make != touch ]] || echo >"$WORKSPACE/rts-journal.json" # an empty one is not damaged
         own ws
         echo "$replies" >model/replies.jsonl && : >model/requests.jsonl
         turn 0 hi ".turnId = \"$((n += 1))\""
@@ -258,7 +259,7 @@ CASES
     for crash in "truncate -s 0 $journal" "blank 0 3" "blank 0 1" "blank 1 1" "blank 2 1"; do
         printf %s "$text" | store rts-journal.json
         $crash
-expect 0 rts-state check
+        expect 0 rts-state check
         expect 0 flock "$WORKSPACE" rts-state history "$CHANNEL"
         holds '.history == [] and .warnings == null'
         expect 0 rts-state history "$CHANNEL"

@@ -1,4 +1,4 @@
-/* rts-broker --attached: the monitor of one turn or precheck, which takes one call at a time. */
+/* rts-broker --attached: the monitor of a turn or a precheck, which takes one call at a time. */
 #include "commands.h"
 #include "mcp.h"
 #include "routes.h"

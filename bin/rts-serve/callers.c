@@ -138,7 +138,7 @@ static void on_note(void *context)
     if (is_reading && str_eq(route, "head") && answer_head(connection, note) == 0)
         return;
     if (is_reading && str_eq(route, "turn") && (connection->has_token || !arrival->is_http) &&
-        io_seal(file) == 0) {
+        io_seal_received(file) == 0) {
         *arrival = (struct arrival){
             -1,
             fd_take(&file),

@@ -194,6 +194,7 @@ static void sweep(const void *context)
 int role_runners(const struct plan *plan)
 {
     memory_return_eagerly();
+    sweep(plan); /* an earlier service may have been killed together with its keepers */
     int link = spawner_serve();
     /*
      * A container has a keeper of its own, which must outlive us in order to remove it. It also

@@ -99,14 +99,21 @@ int io_file_to_seal(void)
     return fd < 0 ? -errno : fd;
 }
 
+/* Unsealed, it would be memory that a sandbox could fill beyond its rlimits. */
+static int seal(int fd, int against_writes)
+{
+    int seals = against_writes | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL;
+    return fcntl(fd, F_ADD_SEALS, seals) < 0 || lseek(fd, 0, SEEK_SET) < 0 ? -errno : 0;
+}
+
 int io_seal(int fd)
 {
-    /*
-     * Unsealed, it would be memory that a sandbox could fill beyond its rlimits. F_SEAL_WRITE would
-     * also refuse a file that is mapped already, but it can wait for every other processor.
-     */
-    int seals = F_SEAL_FUTURE_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL;
-    return fcntl(fd, F_ADD_SEALS, seals) < 0 || lseek(fd, 0, SEEK_SET) < 0 ? -errno : 0;
+    return seal(fd, F_SEAL_WRITE);
+}
+
+int io_seal_received(int fd)
+{
+    return seal(fd, F_SEAL_FUTURE_WRITE);
 }
 
 int io_sealed_file(struct span content)

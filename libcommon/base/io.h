@@ -24,6 +24,11 @@ MUST_CHECK int io_sealed_file(struct span content);
 MUST_CHECK int io_file_to_seal(void);
 MUST_CHECK int io_seal(int fd);
 /*
+ * For a file that another process has just written, where io_seal would wait for every processor.
+ * That process can still write through a mapping, so each reader must check the copy that it reads.
+ */
+MUST_CHECK int io_seal_received(int fd);
+/*
  * Appends the start of a sealed file, up to `most` bytes. Others may be reading it at the same
  * time.
  */

@@ -90,7 +90,9 @@ static int start_program(const struct broker_order *order, int peer, struct brok
 static int open_socket(const char *run_root, struct broker *ret, struct rts_err *err)
 {
     if (!ret->socket_path) {
-        *ret = (struct broker){ .control = -1, .link = -1, .forked = -1 };
+        *ret = (struct broker){
+            .control = -1, .link = -1, .forked = -1, .fronts.name = "the fronts' fork server"
+        };
         if (rundir_create(run_root, &ret->rundir, err) < 0)
             return -1;
         ret->socket_path = xasprintf("%s/" RUNDIR_SOCKET, ret->rundir.path);
@@ -114,8 +116,8 @@ static int open_link(struct broker *broker, struct rts_err *err)
 int broker_prepare(const char *run_root, const char *format, int monitors, struct broker *ret,
                    struct rts_err *err)
 {
-    if (ret->socket_path && ret->fronts.pid == 0) /* only now is it likely to pay */
-        front_start_server(format, &ret->fronts);
+    if (ret->socket_path) /* only from the second turn on is it likely to pay */
+        front_keep_server(format, &ret->fronts);
     AUTO_CLOSE int listener = open_socket(run_root, ret, err);
     AUTO_CLOSE int link = listener < 0 ? -1 : open_link(ret, err);
     if (link < 0 || front_start(format, &ret->fronts, listener, link, &ret->front, err) < 0)

@@ -11,10 +11,13 @@
 
 #define PROGRAM "libexec/rts/rts-front"
 
-void front_start_server(const char *format, struct confined *ret)
+void front_keep_server(const char *format, struct confined *server)
 {
+    if (server->pid > 0 && poll(&(struct pollfd){ server->link, POLLIN }, 1, 0) == 0)
+        return;
+    confined_end(server);
     AUTO_FREE char *program = path_installed(PROGRAM);
-    IGNORE(confined_spawn(STR_LIST(program, FRONT_SERVES_FORKS, format), NULL, NULL, 0, ret));
+    IGNORE(confined_spawn(STR_LIST(program, FRONT_SERVES_FORKS, format), NULL, NULL, 0, server));
 }
 
 int front_start(const char *format, const struct confined *server, int listener, int link,

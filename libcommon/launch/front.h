@@ -18,8 +18,10 @@ struct front {
 MUST_CHECK int front_start(const char *format, const struct confined *server, int listener,
                            int link, struct front *ret, struct rts_err *err);
 
-/* Starts a process that only forks fronts. If this fails, front_start does without. */
-void front_start_server(const char *format, struct confined *ret);
+/*
+ * Starts a process that only forks fronts, unless it runs. If that fails, front_start does without.
+ */
+void front_keep_server(const char *format, struct confined *server);
 
 /* Whether a front with OUTPUT_EARLY has the result. That also cancels our waits. */
 bool front_has_early_result(const struct front *front);

@@ -92,8 +92,6 @@ int sandbox_spec_worker(struct sandbox_spec *spec, const struct plan *plan, cons
     }
     spec->root = own_root ? path_resolve(own_root) : path_installed("libexec/rts/worker-root");
     spec->devices = own_root != NULL;
-    /* Our own worker starts no process, so it needs no init to reap them. */
-    spec->own_init = spec->confines_itself = !own_root && spec->argv.len == 0;
     if (spec->argv.len == 0)
         strv_add(&spec->argv, "/worker");
 

@@ -86,8 +86,8 @@ MUST_CHECK int channel_dir_read(const struct channel_dir *home, enum store_part 
 
 /*
  * Fails if the disk has no room now for a commit of `bytes`, so that no reply is paid for in vain.
- * With `hurries` it keeps that room, as a blank journal. A commit then stops once it is durable,
- * and channel_dir_recover must follow, even if there was no commit.
+ * With `hurries` it keeps the journal's room, as a blank one. A commit then stops once it is
+ * durable, and channel_dir_recover must follow, even if there was no commit.
  */
 MUST_CHECK int channel_dir_check_room(struct channel_dir *home, size_t bytes, bool hurries,
                                       struct rts_err *err);

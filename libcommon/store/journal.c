@@ -99,29 +99,20 @@ static int install_parts(const struct channel_dir *home, struct stage *stage, st
     return fsync(stage->dir) < 0 || unlinkat(stage->dir, state_journal.name, 0) < 0 ? -errno : 0;
 }
 
-/* Free space alone would miss a disk quota, a lack of inodes and a read-only mount. */
-static int try_room(const struct channel_dir *home, size_t bytes)
-{
-    AUTO_FREE char *name = xasprintf("%s.tmp", state_journal.name);
-    AUTO_CLOSE int fd = file_create(home->dir, name, span_of(""));
-    unlinkat(home->dir, name, 0);
-    /* Every byte is written twice, and each file takes at least a block. */
-    return fd < 0 ? fd : -posix_fallocate(fd, 0, (off_t)(2 * bytes + (STATE_FILES + 1) * KIB(4)));
-}
-
-static int make_blank(struct channel_dir *home, size_t bytes)
-{
-    bytes = roundup(bytes, STATE_BLANK_UNIT_BYTES);
-    AUTO_FREE char *zeros = xcalloc(bytes, 1);
-    AUTO_CLOSE int fd = file_create(home->dir, state_journal.name, (struct span){ zeros, bytes });
-    home->blank_bytes = fd < 0 ? 0 : bytes;
-    return MIN(fd, 0);
-}
-
 int channel_dir_check_room(struct channel_dir *home, size_t bytes, bool hurries,
                            struct rts_err *err)
 {
-    int r = hurries ? make_blank(home, bytes) : try_room(home, bytes);
+    size_t blank = hurries ? roundup(bytes, STATE_BLANK_UNIT_BYTES) : 0;
+    AUTO_FREE char *zeros = xcalloc(blank + 1, 1);
+    /* Free space alone would miss a disk quota, a lack of inodes and a read-only mount. */
+    AUTO_FREE char *name = xasprintf("%s%s", state_journal.name, hurries ? "" : ".tmp");
+    AUTO_CLOSE int fd = file_create(home->dir, name, (struct span){ zeros, blank });
+    if (!hurries)
+        unlinkat(home->dir, name, 0);
+    home->blank_bytes = blank;
+    /* Every byte is written twice, and each file takes at least a block. */
+    size_t needed = roundup(2 * bytes + (STATE_FILES + 1) * KIB(4), STATE_BLANK_UNIT_BYTES);
+    int r = fd < 0 ? fd : -posix_fallocate(fd, (off_t)blank, (off_t)(needed - blank));
     if (r < 0)
         return rts_fail_errno(err, r, RTS_SYSTEM, "the turn was not started: cannot write in %s",
                               home->path);
@@ -143,13 +134,17 @@ static int open_blank(const struct channel_dir *home)
 void channel_dir_expect_commit(struct channel_dir *home)
 {
     AUTO_CLOSE int fd = open_blank(home);
-    home->has_synced_blank = fsync(fd) == 0 && fsync(home->dir) == 0 && sync_if_new(home) == 0;
+    home->has_synced_blank = ftruncate(fd, (off_t)home->blank_bytes) == 0 && fsync(fd) == 0 &&
+                             fsync(home->dir) == 0 && sync_if_new(home) == 0;
 }
 
 static int write_journal(const struct channel_dir *home, struct buf *content)
 {
-    if (!home->has_synced_blank || content->len > home->blank_bytes)
+    if (!home->has_synced_blank || content->len > home->blank_bytes) {
+        if (home->blank_bytes > 0) /* its room is needed */
+            unlinkat(home->dir, state_journal.name, 0);
         return sync_if_new(home) ?: file_replace(home->dir, state_journal.name, buf_span(content));
+    }
     size_t padding = home->blank_bytes - content->len;
     memset(buf_reserve(content, padding), ' ', padding);
     buf_resize(content, home->blank_bytes);

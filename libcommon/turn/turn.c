@@ -60,11 +60,9 @@ void turn_clear(struct turn *turn)
     *turn = (struct turn){ turn->monitors, .broker = turn->broker, .cgroup = turn->cgroup };
 }
 
-/* Our own worker has no more to say after a success, so the reply need not wait for its end. */
-static bool replies_early(const struct turn *turn, const struct plan *plan)
+static bool has_bundled_worker(const struct plan *plan)
 {
-    return turn->monitors && !plan->worker_root && !plan->sandbox.entrypoint &&
-           !plan->sandbox.image;
+    return !plan->worker_root && !plan->sandbox.entrypoint && !plan->sandbox.image;
 }
 
 /* The worker then waits for its input. */
@@ -79,16 +77,20 @@ static int start_sandbox(struct turn *turn, const struct plan *plan, deadline_t 
     if (sandbox_spec_worker(&turn->spec, plan, plan->request.caller.channel,
                             turn->broker.socket_path, err) < 0)
         return -1;
+    /* Our own worker starts no process, so it needs no init to reap them. */
+    turn->spec.own_init = turn->spec.confines_itself =
+        has_bundled_worker(plan) && str_eq(plan->driver, "bwrap");
     turn->spec.kept_cgroup = turn->monitors ? &turn->cgroup : NULL;
     /* Taking a sandbox apart would slow the commit, so it stays until the reply has been given. */
-    if (replies_early(turn, plan) && turn->spec.confines_itself)
+    if (turn->monitors && turn->spec.confines_itself)
         strv_add(&turn->spec.env, RTS_WORKER_STAYS "=1");
     return sandbox_start(&turn->spec, &turn->io, deadline, &turn->sandbox, err);
 }
 
 int turn_prepare(struct turn *turn, const struct plan *plan, struct rts_err *err)
 {
-    const char *format = replies_early(turn, plan) ? OUTPUT_EARLY : OUTPUT_SEALED;
+    /* Our own worker has no more to say after a success, so the reply need not wait for its end. */
+    const char *format = has_bundled_worker(plan) ? OUTPUT_EARLY : OUTPUT_SEALED;
     turn->prepared_as = plan->sandbox;
     if (broker_prepare(plan->run_root, format, turn->monitors, &turn->broker, err) == 0 &&
         start_sandbox(turn, plan, deadline_in(plan->turn_timeout_ms), err) == 0)

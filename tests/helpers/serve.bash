@@ -52,6 +52,10 @@ has_processes() {
     [[ $(family "$2" | wc -l) == "$1" ]]
 }
 
+all_live() {
+    [[ $(ps -o stat= -p "${*//$'\n'/ }" | grep -cv Z) == "$(wc -w <<<"$*")" ]]
+}
+
 have_ended() {
     ! ps -o stat= -p "$*" | grep -qv Z
 }

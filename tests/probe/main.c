@@ -44,6 +44,11 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     if (argc == 1) /* it has taken the place of the bundled worker, which gets no arguments */
         overstay((char *[]){ "100", NULL });
+    if (str_eq(argv[1], "when-fed")) { /* a service starts it before its turn has come */
+        while (getchar() != EOF)
+            continue;
+        argc--, argv++;
+    }
     for (size_t i = 0; i < ARRAY_LEN(acts); i++) {
         if (argc == acts[i].arguments + 2 && str_eq(argv[1], acts[i].name)) {
             acts[i].run(argv + 2);
