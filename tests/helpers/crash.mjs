@@ -68,7 +68,9 @@ function inspect(id) {
 // After an attempt at turn `id` that printed `reply`, the host sends the same request again:
 // first with `repeat`, if there is one, and then to rts-turn.
 function recover(id, reply, repeat) {
-    const journal = isBlank(`${workspace}/rts-journal.json`) ? undefined : stored("rts-journal.json");
+    const journal = isBlank(`${workspace}/rts-journal.json`)
+        ? undefined
+        : stored("rts-journal.json");
     for (const name of ["memory.json", "history.json"]) stored(name);
     const replies = journal?.replies ?? stored("rts-replies.json")?.replies ?? [];
     const saved = replies.find(({ turnId }) => turnId === id)?.reply.text;

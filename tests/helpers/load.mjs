@@ -160,12 +160,18 @@ async function measureIdle() {
     await eventually(
         left,
         ({ workers, fronts, cgroups, directories }) =>
-            workers >= spares && workers <= 2 * spares && fronts <= 2 * workers &&
-            cgroups === workers && directories === workers,
+            workers >= spares &&
+            workers <= 2 * spares &&
+            fronts <= 2 * workers &&
+            cgroups === workers &&
+            directories === workers,
     );
     const lasting = processes().filter(({ pid, parent }) => [pid, parent].includes(service.pid));
     const descriptorsOf = (pid) => fs.readdirSync(`/proc/${pid}/fd`).length;
-    const held = lasting.map(({ pid, role, privateKiB }) => [role, { pid, privateKiB, descriptors: descriptorsOf(pid) }]);
+    const held = lasting.map(({ pid, role, privateKiB }) => [
+        role,
+        { pid, privateKiB, descriptors: descriptorsOf(pid) },
+    ]);
     const forks = processes().filter((each) => ["runners", "monitors"].includes(each.role));
     return {
         turns: next,
@@ -183,7 +189,15 @@ async function measureIdle() {
 function assertFlat(first, last) {
     const both = JSON.stringify([first, last]);
     assert.ok(last.processes <= first.processes + 8, both);
-    for (const role of ["master", "pool", "monitors", "runners", "fronts", "admission", "largestFork"]) {
+    for (const role of [
+        "master",
+        "pool",
+        "monitors",
+        "runners",
+        "fronts",
+        "admission",
+        "largestFork",
+    ]) {
         const [before, after] = [first[role], last[role]];
         assert.equal(after.pid, before.pid, `${role} was replaced`);
         assert.ok(after.descriptors <= before.descriptors + (role === "pool" ? AT_ONCE : 8), both);
