@@ -217,11 +217,11 @@ take_oldest() {
     local first
     first="$(runners) $(pgrep -P "$(child monitors)")"
     # The two runners take turns, so the first one serves the channels a, b and c.
-    for channel in a x b x; do
-        take_oldest 0 "in-$channel" ".channel = \"test:$channel\""
+    for name in a x b x; do
+        take_oldest 0 "in-$name" ".channel = \"test:$name\""
         # The process that forks a runner's fronts, which is the older one, is replaced without a word.
-        [[ $channel != a ]] || eventually has_processes 3 rts-front
-        [[ $channel != a ]] || kill -KILL "$(pgrep -o -P "${first% *}" rts-front)"
+        [[ $name != a ]] || eventually has_processes 3 rts-front
+        [[ $name != a ]] || kill -KILL "$(pgrep -o -P "${first% *}" rts-front)"
     done
     all_live "$first"
     take_oldest 0 in-c '.channel = "test:c"'
