@@ -34,7 +34,7 @@
 #define SERVE_RESERVED_SPARES 2
 /*
  * Divided by the number of processors, this is the pause between the starts of guests' further
- * turns. A turn takes about 15 ms of CPU time, so a flood leaves most of the machine to others.
+ * turns. A turn takes about 20 ms of CPU time, so a flood leaves most of the machine to others.
  */
 #define SERVE_PACE_MS 50
 #define SERVE_SPARE_FRONTS 4
