@@ -33,16 +33,17 @@ function succeed(argv, id) {
     return reply;
 }
 
-// A file as any other reader would find it. One that is torn does not parse.
+// A file as any other reader would find it. One that is torn does not parse. The service makes a
+// journal of zeros before it has anything to commit, and may remove a journal just after its reply.
 function stored(name) {
-    const path = `${workspace}/${name}`;
-    return fs.existsSync(path) ? JSON.parse(fs.readFileSync(path)) : undefined;
-}
-
-// The service makes a journal of zeros before it has anything to commit.
-function isBlank(path) {
-    const bytes = fs.existsSync(path) ? fs.readFileSync(path) : undefined;
-    return bytes?.length === 0 || bytes?.includes(0);
+    try {
+        const bytes = fs.readFileSync(`${workspace}/${name}`);
+        const isBlank = name === "rts-journal.json" && (bytes.length === 0 || bytes.includes(0));
+        return isBlank ? undefined : JSON.parse(bytes);
+    } catch (error) {
+        if (error.code === "ENOENT") return undefined;
+        throw error;
+    }
 }
 
 function assertHolds(turns, notes, history) {
@@ -68,9 +69,7 @@ function inspect(id) {
 // After an attempt at turn `id` that printed `reply`, the host sends the same request again:
 // first with `repeat`, if there is one, and then to rts-turn.
 function recover(id, reply, repeat) {
-    const journal = isBlank(`${workspace}/rts-journal.json`)
-        ? undefined
-        : stored("rts-journal.json");
+    const journal = stored("rts-journal.json");
     for (const name of ["memory.json", "history.json"]) stored(name);
     const replies = journal?.replies ?? stored("rts-replies.json")?.replies ?? [];
     const saved = replies.find(({ turnId }) => turnId === id)?.reply.text;
