@@ -59,11 +59,10 @@ static int answer_note(const struct plan *usual, jv note, int file, jv *answer,
     if (read_caller(file, &request, err) < 0)
         return -1;
     struct caller caller = caller_from_json(request);
-    AUTO_PLAN own = plan_borrow(usual);
-    const struct plan *plan = &own;
-    if (plan_differs_in(usual, caller.channel) && plan_take_channel(&own, caller.channel, err) < 0)
+    AUTO_PLAN plan = plan_borrow(usual);
+    if (plan_differs_in(usual, caller.channel) && plan_take_channel(&plan, caller.channel, err) < 0)
         return -1;
-    struct admission admission = { plan, &caller, &plan->job };
+    struct admission admission = { &plan, &caller, &plan.job };
     int r = decide(&admission, note, answer, err);
     *ret_place = admission.shared_place;
     if (r == 0)
@@ -74,8 +73,8 @@ static int answer_note(const struct plan *usual, jv note, int file, jv *answer,
     JV_AUTO earlier =
         JSON_OBJECT_OF("startedAt", wall_clock_ms() - json_get_int(note, "waitedMs", 0));
     JV_AUTO trace = jv_invalid();
-    IGNORE(turn_trace(plan, &caller, earlier, &trace, &unwritable));
-    turn_audit(plan, &caller, trace, -1, jv_invalid(), err);
+    IGNORE(turn_trace(&plan, &caller, earlier, &trace, &unwritable));
+    turn_audit(&plan, &caller, trace, -1, jv_invalid(), err);
     return -1;
 }
 

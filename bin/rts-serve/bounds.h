@@ -27,7 +27,7 @@
 #define SERVE_SMALL_REQUEST_BYTES KIB(64)
 /* The first line of a request's file, with the channel and the speaker. */
 #define SERVE_MAX_CALLER_BYTES KIB(16)
-/* Without maxConcurrentTurns. A turn has up to seven processes, and many machines allow 32,768. */
+/* Without maxConcurrentTurns. A turn has up to eight processes, and many machines allow 32,768. */
 #define SERVE_MAX_RUNNING 2500
 
 /* Sandboxes that are kept for each guest's earliest turn, so a flood cannot take them all. */
