@@ -90,6 +90,7 @@ carries_nothing() {
     configure --arg root "$RTS_TEST_BIN/probe-root" \
         '.workerRoot = $root | .entrypoint = ["/worker", "when-fed", "requests"] | .serve.spareSandboxes = 1'
     serve
+    eventually has_processes 1 worker
     local oldest
     oldest="$(runners) $(pgrep -P "$(child monitors)")"
     via 0

@@ -199,9 +199,14 @@ record() {
     [[ ! -s serve.err ]]
 }
 
+has_settled() {
+    local count
+    count=$(runners | wc -l)
+    gauge turns_running 0 && gauge sandboxes_ready "$count" && has_processes "$count" worker
+}
+
 # Runs a turn once every runner is ready, and waits until exactly one waiting worker has ended.
 take_oldest() {
-    has_settled() { gauge turns_running 0 && gauge sandboxes_ready "$(runners | wc -l)"; }
     eventually has_settled
     local waiting
     waiting="$(family worker | xargs)"
@@ -215,14 +220,15 @@ take_oldest() {
         | .channels["test:b"] = {model: "other", apiKey: {env: "OTHER_KEY"}}'
     OTHER_KEY=another-key serve
     local first
+    eventually has_settled
     first="$(runners) $(pgrep -P "$(child monitors)")"
     # The two runners take turns, so the first one serves the channels a, b and c.
-    for name in a x b x; do
-        take_oldest 0 "in-$name" ".channel = \"test:$name\""
-        # The process that forks a runner's fronts, which is the older one, is replaced without a word.
-        [[ $name != a ]] || eventually has_processes 3 rts-front
-        [[ $name != a ]] || kill -KILL "$(pgrep -o -P "${first% *}" rts-front)"
-    done
+    take_oldest 0 in-a '.channel = "test:a"'
+    # The process that forks a runner's fronts, which is the older one, is replaced without a word.
+    eventually has_processes 3 rts-front
+    eventually has_settled
+    kill -KILL "$(pgrep -o -P "${first% *}" rts-front)"
+    for name in x b x; do take_oldest 0 "in-$name" ".channel = \"test:$name\""; done
     all_live "$first"
     take_oldest 0 in-c '.channel = "test:c"'
     eventually have_ended "$first"
@@ -240,6 +246,7 @@ take_oldest() {
     serve
     local oldest
     ends_after() {
+        eventually has_settled
         oldest="$(runners) $(pgrep -P "$(child monitors)")"
         take_oldest "$@"
         eventually have_ended "$oldest"
